@@ -1,0 +1,18 @@
+/* Numbers as the kernel writes them. No locale, sign or base prefix is involved. */
+#pragma once
+
+#include <stdint.h>
+
+/* Anything larger is taken for garbage. The bound also keeps the budget rule within 64 bits. */
+#define CACHE_SIZE_MAX (UINT64_C(1) << 40)
+
+const char *skip_space(const char *text);
+
+/* Reads digits and moves *text past them. -EINVAL if there are none, -ERANGE on overflow. */
+int number_scan(const char **text, uint64_t *value);
+
+/* A text that is one number, with any white space around it. */
+int number_parse(const char *text, uint64_t *value);
+
+/* A cache size from sysfs, in bytes: `2M`, `2048k`, or a bare `2048` for KiB. 0 is -EINVAL. */
+int size_parse(const char *text, uint64_t *bytes);

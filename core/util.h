@@ -1,0 +1,56 @@
+/* Small helpers that C lacks. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h> /* MIN and MAX */
+#include <time.h>
+#include <unistd.h>
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(free_pointee)
+#define AUTO_CLOSE CLEANUP(close_pointee)
+
+/* Moves a pointer out of a variable, so that the variable's cleanup spares it. */
+#define TAKE(pointer)                                                                              \
+    ({                                                                                             \
+        __typeof__(pointer) taken_ = (pointer);                                                    \
+        (pointer) = NULL;                                                                          \
+        taken_;                                                                                    \
+    })
+
+static inline int take_fd(int *fd) {
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
+static inline void free_pointee(void *pointer) {
+    free(*(void **)pointer);
+}
+
+static inline void close_pointee(int *fd) {
+    if (*fd >= 0)
+        close(take_fd(fd));
+}
+
+/* Cheap, a few milliseconds behind, and wrapping: compare two values only by their difference. */
+static inline uint32_t coarse_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint32_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
+}
+
+static inline uint64_t monotonic_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
