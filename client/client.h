@@ -1,0 +1,98 @@
+/*
+ * The handle. Data flows one way through it: upkeep, under a lock, turns the daemon's segment or a
+ * local survey into a snapshot, and publishes that in a private latch, which readers copy out of.
+ */
+#pragma once
+
+#include "client/events.h"
+#include "client/survey.h"
+#include "core/latch.h"
+#include "core/util.h"
+
+#define CHECK_INTERVAL_MS 1000
+
+typedef void policy_source(void *context, const struct cgroup *cgroup, struct policy *policy);
+
+/* More than the public call offers: the command-line tool and the tests link this directly. */
+struct client_options {
+    unsigned flags;
+    const char *socket; /* NULL asks no daemon */
+    const char *root;   /* NULL is the real tree; must outlive the handle */
+    struct subject subject;
+    policy_source *policy; /* for `local` answers; NULL leaves the default */
+    void *policy_context;
+};
+
+/* On a page that fork() zeroes, which makes upkeep due at once in a child. */
+struct per_process {
+    uint32_t kept_ms, interval_ms; /* upkeep is due that long after that time */
+    uint32_t lock;
+    pid_t pid;
+};
+
+/* What the private latch holds. It is all that a child can trust if it was forked mid-upkeep. */
+struct published {
+    struct cachebudget budget;
+    struct cpuset cpus;
+    bool daemon_was_heard; /* and its last word: */
+    struct policy daemon_policy;
+    struct quota daemon_quota;
+};
+
+struct cachebudget_client {
+    /* Read without the lock. */
+    struct per_process *process;
+    uint32_t seen_sequence; /* of the shared counter */
+    uint32_t sequence;      /* of the private latch */
+    const char *fallback_reason;
+    uint32_t stirrings; /* the futex that waiters other than the polling one sleep on */
+    uint32_t sleepers;
+    struct link link;
+    struct published copies[2];
+
+    /* The rest is under the lock. */
+    bool in_use;
+    int cancel_state;
+    struct client_options options;
+    uint32_t checked_ms;
+    struct survey survey;
+    struct cachebudget_snapshot snapshot; /* has no CPUs if memory ran out */
+    struct cpuset daemon_cpuset;
+    struct events events;
+    uint64_t dispatched_generation;
+    bool polling; /* one waiter at a time polls the socket, and this bell */
+    struct owned_fd poller_bell;
+};
+
+int client_open(struct cachebudget_client **client, const struct client_options *options);
+
+/* $CACHEBUDGET_SOCKET, unless the program is set-uid, or the default. */
+const char *client_socket_path(void);
+
+/* Both first make the handle the child's own after a fork. */
+bool client_try_lock(struct cachebudget_client *client);
+void client_lock(struct cachebudget_client *client);
+void client_unlock(struct cachebudget_client *client);
+
+/* Under the lock. Does the once-a-second check too if its time has come, or if `check` is set. */
+void client_upkeep(struct cachebudget_client *client, bool check);
+
+/* Under the lock: makes every waiter look again. */
+void client_stir_waiters(struct cachebudget_client *client);
+
+/* Under the lock, where the latch cannot move. */
+static inline const struct published *client_published(const struct cachebudget_client *client) {
+    return &client->copies[client->sequence & 1];
+}
+
+/* How long until upkeep is due for the time alone. */
+uint32_t client_idle_ms(const struct cachebudget_client *client);
+
+static inline bool client_upkeep_is_due(const struct cachebudget_client *client) {
+    /* Pairs with the stores that end upkeep: who finds none due finds its result in the latch. */
+    uint32_t kept_ms = __atomic_load_n(&client->process->kept_ms, __ATOMIC_ACQUIRE);
+    uint32_t interval_ms = __atomic_load_n(&client->process->interval_ms, __ATOMIC_ACQUIRE);
+    uint32_t seen = __atomic_load_n(&client->seen_sequence, __ATOMIC_ACQUIRE);
+
+    return link_sequence(&client->link) != seen || coarse_ms() - kept_ms >= interval_ms;
+}

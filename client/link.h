@@ -1,0 +1,50 @@
+/* The connection to the daemon, and the segment that came over it. Nothing here blocks. */
+#pragma once
+
+#include <sys/un.h>
+
+#include "client/owned_fd.h"
+#include "core/segment.h"
+
+struct link {
+    struct sockaddr_un address; /* with an empty path, no daemon is asked */
+    struct owned_fd socket;
+    unsigned connections; /* how many were made, to tell one socket from the next */
+    unsigned attempts;    /* how many more may be tried before the next link_allow_attempts() */
+    uint32_t connected_ms;
+    bool greeted;
+    bool following;      /* the segment is the group's, as far as is known */
+    const char *failure; /* why there is no connection */
+
+    /* Set once, so that link_sequence() needs no lock. Later segments replace it in place. */
+    const struct cachebudget_segment_header *segment;
+    size_t segment_size;
+    uint32_t clock_offset_ms; /* our clock less the daemon's, which a time namespace may shift */
+};
+
+/* `path` may be NULL. */
+void link_init(struct link *link, const char *path);
+void link_release(struct link *link);
+
+/* Permits one connection attempt and a few quick repeats, which keeps retries from spinning. */
+void link_allow_attempts(struct link *link);
+
+/* Closes the connection; the next update makes another. The segment is followed meanwhile. */
+void link_hang_up(struct link *link);
+
+/* Connects, takes a greeting or a wake-up, or notices that the daemon is gone. */
+void link_update(struct link *link, uint32_t now_ms);
+
+bool link_is_pending(const struct link *link);
+
+/* Reads the segment, if that is live. Otherwise returns why not, and may spoil *snapshot. */
+const char *link_read(struct link *link, uint32_t now_ms, struct cachebudget_snapshot *snapshot,
+                      uint32_t *sequence);
+
+/* The shared counter, or 0 before the first segment. Safe in any thread, with no lock. */
+static inline uint32_t link_sequence(const struct link *link) {
+    /* Pairs with the store that follows the first mapping. */
+    const struct cachebudget_segment_header *segment =
+        __atomic_load_n(&link->segment, __ATOMIC_ACQUIRE);
+    return segment ? __atomic_load_n(&segment->sequence, __ATOMIC_RELAXED) : 0;
+}

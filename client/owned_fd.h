@@ -1,0 +1,26 @@
+/*
+ * A descriptor that can tell whether it is still ours. Programs close all their descriptors, and
+ * the number may then be another file's, which we must never read, write or close.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct owned_fd {
+    int fd; /* -1 if there is none */
+    int tag;
+    dev_t device;
+    ino_t inode;
+};
+
+#define OWNED_FD_NONE ((struct owned_fd){.fd = -1})
+
+/* Takes the result of a call that makes a descriptor. Returns that, or the call's negative errno.
+ */
+int owned_fd_adopt(struct owned_fd *owned, int fd);
+
+/* Returns whether there is a descriptor, after forgetting one that is no longer ours. */
+bool owned_fd_verify(struct owned_fd *owned);
+
+void owned_fd_close(struct owned_fd *owned);

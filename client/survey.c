@@ -1,0 +1,75 @@
+#include "client/survey.h"
+
+#include <string.h>
+
+#include "core/process.h"
+#include "core/util.h"
+
+void survey_release(struct survey *survey) {
+    tree_release(&survey->tree);
+    free(TAKE(survey->membership));
+    cgroup_release(&survey->cgroup);
+    machine_release(&survey->machine);
+}
+
+bool survey_notice_move(struct survey *survey) {
+    if (survey->subject.cgroup || process_read_membership(&survey->tree, survey->subject.pid) < 0)
+        return false;
+    if (survey->membership && strcmp(survey->membership, survey->tree.text) == 0)
+        return false;
+
+    free(survey->membership);
+    survey->membership = strdup(survey->tree.text);
+    survey->located = false;
+    return true;
+}
+
+static int locate(struct survey *survey) {
+    CLEANUP(mounts_release) struct mounts mounts = {0};
+    int r;
+
+    mounts_read(&survey->tree, &mounts);
+    if (survey->subject.cgroup)
+        r = cgroup_from_name(&survey->tree, survey->subject.cgroup, &mounts, &survey->cgroup);
+    else
+        r = cgroup_from_membership(survey->membership ? survey->membership : "", &mounts,
+                                   &survey->cgroup);
+    if (r == -ENOMEM)
+        return r;
+    survey->cgroup.out_of_sight |= r < 0;
+
+    /* A named cgroup is looked up each time: it may be made or removed in any hierarchy. */
+    survey->located = !survey->subject.cgroup && !survey->tree.starved;
+    return 0;
+}
+
+static int refresh_machine(struct survey *survey, const struct cpuset *affinity) {
+    struct online online;
+    struct cpuset usable, known;
+
+    probe_online(&survey->tree, &online);
+    limits_usable_cpus(&survey->limits, &online.cpus, &usable);
+    if (affinity && !cpuset_overlaps(affinity, &usable))
+        cpuset_unite(&online.cpus, affinity);
+
+    machine_online(&survey->machine, &known);
+    bool changed = !cpuset_equal(&online.cpus, &known);
+    if (!changed && !survey->probe_again)
+        return 0;
+    if (probe_machine(&survey->tree, &online, &survey->machine, NULL) < 0)
+        return -ENOMEM;
+
+    /* A CPU that came or went during the probe shows as guessed caches, so those get one more try.
+     */
+    survey->probe_again =
+        survey->tree.starved || (changed && machine_has_guessed_sizes(&survey->machine));
+    return 0;
+}
+
+int survey_refresh(struct survey *survey, const struct cpuset *affinity) {
+    survey->tree.starved = false;
+    if (!survey->located && locate(survey) < 0)
+        return -ENOMEM;
+    limits_read(&survey->tree, &survey->cgroup, &survey->limits, NULL);
+    return refresh_machine(survey, affinity);
+}
