@@ -1,0 +1,20 @@
+/* Lines and values as people type them. Each call returns NULL, or what is wrong. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* inih splits anything longer, and parses the tail as a line of its own. */
+#define CONFIG_LINE_MAX 198
+
+/* Reads a line, less its ending, byte order mark, comment and outer space. Check feof() first. */
+const char *config_read_line(FILE *file, char line[CONFIG_LINE_MAX + 1]);
+
+/* Cuts off the outer space, in place. */
+char *config_trim(char *text);
+
+/* Takes a matching pair of quotes off, in place. */
+const char *config_unquote(char **value);
+
+const char *config_parse_fill(const char *text, uint64_t *percent);
+const char *config_parse_size(const char *text, uint64_t *bytes);

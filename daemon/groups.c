@@ -1,0 +1,221 @@
+#include "daemon/groups.h"
+
+#include <search.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "core/util.h"
+
+/* Each check reads about this many groups in full, in turn, for what even a sentinel would miss. */
+#define SWEEP_GROUPS 16
+
+static int compare_groups(const void *a, const void *b) {
+    return memcmp(&((const struct group *)a)->key, &((const struct group *)b)->key,
+                  sizeof(struct group_key));
+}
+
+int group_key_read(struct tree *tree, const struct cgroup *cgroup, struct group_key *key) {
+    struct stat cpuset = {0}, cpu = {0};
+
+    int r = cgroup->cpuset.path ? tree_stat_directory(tree, cgroup->cpuset.path, &cpuset) : 0;
+    if (cgroup_has_one_directory(cgroup))
+        cpu = cpuset;
+    else if (r == 0 && cgroup->cpu.path)
+        r = tree_stat_directory(tree, cgroup->cpu.path, &cpu);
+    if (r == 0)
+        *key = (struct group_key){cpuset.st_dev, cpuset.st_ino, cpu.st_dev, cpu.st_ino};
+    return r;
+}
+
+/* Hangs up on the group's clients, who then connect again and are placed afresh. */
+static void retire(struct groups *groups, struct group *group) {
+    struct connection *connection;
+
+    if (!group->memfd.segment)
+        return;
+    tdelete(group, &groups->by_key, compare_groups);
+    watches_remove(&groups->watches, &group->watcher);
+    sentinel_release(&group->sentinel);
+    memfd_close(&group->memfd);
+    LIST_FOREACH (connection, &group->connections, in_group)
+        shutdown(connection->fd, SHUT_RDWR);
+}
+
+static void publish(const struct host *host, struct group *group) {
+    struct cachebudget_snapshot snapshot = {
+        .budget = {.generation = ++group->generation, .source = CACHEBUDGET_SOURCE_DAEMON},
+        .limits = group->limits,
+        .policy = group->policy,
+        .machine = host->machine,
+    };
+    struct connection *connection;
+
+    snapshot_compute(&snapshot);
+    segment_write(group->memfd.segment, &snapshot);
+    group->host_revision = host->revision;
+    LIST_FOREACH (connection, &group->connections, in_group)
+        connection_wake(connection);
+}
+
+static void watch(struct groups *groups, struct group *group) {
+    int r = watches_add(&groups->watches, &groups->host->tree, &group->cgroup, &group->watcher);
+
+    if (r < 0 && r != -ENOENT)
+        log_limited(&groups->watch_failures, cgroup_name(&group->cgroup),
+                    "cannot watch cgroup %s, so its changes may take a second to show: %s",
+                    cgroup_name(&group->cgroup),
+                    r == -ENOSPC ? "no inotify watches are left" : strerror(-r));
+}
+
+static bool still_exists(struct tree *tree, const struct group *group) {
+    struct group_key key;
+    return group_key_read(tree, &group->cgroup, &key) == 0 &&
+           memcmp(&key, &group->key, sizeof key) == 0;
+}
+
+static void adopt(const struct host *host, struct group *group, const struct limits *limits) {
+    struct policy policy;
+
+    config_policy(&host->config, &group->cgroup, &policy);
+    if (group->host_revision == host->revision && limits_equal(limits, &group->limits) &&
+        policy.fill == group->policy.fill &&
+        memcmp(policy.sizes, group->policy.sizes, sizeof policy.sizes) == 0)
+        return;
+    group->limits = *limits;
+    group->policy = policy;
+    publish(host, group);
+}
+
+/*
+ * A limit that has just become unreadable is likelier being removed or rewritten than lifted, so
+ * that reading is held back. A check that finds the same again is `final`.
+ */
+static void refresh(struct groups *groups, struct group *group, bool final) {
+    struct host *host = groups->host;
+    struct limit_files files;
+    struct limits limits;
+
+    if (!group->memfd.segment)
+        return;
+    host_report_faults(host);
+    limits_read(&host->tree, &group->cgroup, &limits, &files);
+    bool exists = still_exists(&host->tree, group);
+
+    group->in_doubt = true;
+    if (host->tree.starved)
+        return;
+    if (!exists || host->machine.cpu_count > group->memfd.segment->cpu_capacity) {
+        retire(groups, group);
+        return;
+    }
+    if (limits.guessed && !group->limits.guessed && !final)
+        return;
+    adopt(host, group, &limits);
+    group->in_doubt = sentinel_post(&group->sentinel, files.cpus) < 0;
+}
+
+static bool same_path(const struct cgroup_directory *a, const struct cgroup_directory *b) {
+    return a->path && b->path ? strcmp(a->path, b->path) == 0 : a->path == b->path;
+}
+
+struct group *groups_find(struct groups *groups, const struct group_key *key,
+                          const struct cgroup *cgroup) {
+    struct group wanted;
+
+    wanted.key = *key;
+    struct group **found = tfind(&wanted, &groups->by_key, compare_groups);
+    if (!found)
+        return NULL;
+
+    struct group *group = *found;
+    if (same_path(&group->cgroup.cpuset, &cgroup->cpuset) &&
+        same_path(&group->cgroup.cpu, &cgroup->cpu))
+        refresh(groups, group, false);
+    else
+        retire(groups, group); /* it was renamed, which may bring another policy */
+    return group->memfd.segment ? group : NULL;
+}
+
+int groups_add(struct groups *groups, const struct group_key *key, struct cgroup *cgroup,
+               struct group **added) {
+    struct group *group = calloc(1, sizeof *group);
+    if (!group)
+        return -ENOMEM;
+
+    group->key = *key;
+    group->cgroup = *cgroup;
+    *cgroup = (struct cgroup){0};
+    LIST_INSERT_HEAD(&groups->all, group, in_groups);
+    groups->count++;
+
+    int r = memfd_open(&group->memfd, groups->host->cpu_capacity);
+    if (r == 0 && !tsearch(group, &groups->by_key, compare_groups))
+        r = -ENOMEM;
+    if (r == 0) {
+        /* Watches first, so that no write falls between them and the reading. */
+        watch(groups, group);
+        refresh(groups, group, true);
+        if (!group->generation)
+            r = group->memfd.segment ? -EMFILE : -ENOENT;
+    }
+    if (r < 0)
+        groups_remove(groups, group);
+    else
+        *added = group;
+    return r;
+}
+
+void groups_remove(struct groups *groups, struct group *group) {
+    retire(groups, group);
+    LIST_REMOVE(group, in_groups);
+    groups->count--;
+    cgroup_release(&group->cgroup);
+    free(group);
+}
+
+static void touch(struct watcher *watcher, void *context) {
+    struct groups *groups = context;
+    struct group *group = (struct group *)watcher;
+
+    if (!group->touched)
+        SLIST_INSERT_HEAD(&groups->touched, group, in_touched);
+    group->touched = true;
+}
+
+void groups_handle_events(struct groups *groups) {
+    watches_read(&groups->watches, touch, groups);
+    while (!SLIST_EMPTY(&groups->touched)) {
+        struct group *group = SLIST_FIRST(&groups->touched);
+        SLIST_REMOVE_HEAD(&groups->touched, in_touched);
+        group->touched = false;
+        refresh(groups, group, false);
+    }
+}
+
+void groups_refresh_all(struct groups *groups) {
+    struct group *group;
+
+    LIST_FOREACH (group, &groups->all, in_groups)
+        refresh(groups, group, false);
+}
+
+void groups_check(struct groups *groups) {
+    unsigned turn = groups->checks++, rounds = groups->count / SWEEP_GROUPS + 1;
+    uint32_t now_ms = coarse_ms();
+    struct group *group;
+
+    LIST_FOREACH (group, &groups->all, in_groups) {
+        bool swept = turn++ % rounds == 0;
+        if (!group->memfd.segment)
+            continue;
+        segment_beat(group->memfd.segment, now_ms);
+
+        bool missed_events = !group->watcher.complete;
+        if (missed_events)
+            watch(groups, group);
+        if (swept || missed_events || group->in_doubt ||
+            group->host_revision != groups->host->revision ||
+            sentinel_sees_change(&group->sentinel, &groups->host->tree, &group->limits.cpus))
+            refresh(groups, group, group->in_doubt);
+    }
+}

@@ -1,0 +1,64 @@
+/* The cgroups that have clients, each with its segment kept up to date. */
+#pragma once
+
+#include "daemon/connection.h"
+#include "daemon/host.h"
+#include "daemon/memfd.h"
+#include "daemon/sentinel.h"
+#include "daemon/watches.h"
+
+/* Paths get reused and renamed; these name one cgroup for good. 0 where there is no directory. */
+struct group_key {
+    uint64_t cpuset_device, cpuset_inode, cpu_device, cpu_inode;
+};
+
+struct group {
+    struct watcher watcher; /* first, so that a pointer to it is one to the group */
+    struct memfd memfd;     /* has no segment once the group is retired */
+    struct sentinel sentinel;
+    LIST_ENTRY(group) in_groups;
+    SLIST_ENTRY(group) in_touched;
+    bool touched;
+    bool in_doubt; /* the last reading was held back, or failed */
+    unsigned host_revision;
+
+    struct group_key key;
+    struct cgroup cgroup;
+    LIST_HEAD(, connection) connections;
+    unsigned connection_count;
+
+    /* What the segment says. */
+    uint64_t generation;
+    struct policy policy;
+    struct limits limits;
+};
+
+struct groups {
+    struct host *host;
+    struct watches watches;
+    void *by_key; /* a tsearch() tree of the groups that are not retired */
+    LIST_HEAD(, group) all;
+    SLIST_HEAD(, group) touched;
+    unsigned count;
+    unsigned checks;
+    struct rate_limit watch_failures;
+};
+
+int group_key_read(struct tree *tree, const struct cgroup *cgroup, struct group_key *key);
+
+/* The cgroup's group, brought up to date; NULL if it has none. */
+struct group *groups_find(struct groups *groups, const struct group_key *key,
+                          const struct cgroup *cgroup);
+
+/* Takes *cgroup over. */
+int groups_add(struct groups *groups, const struct group_key *key, struct cgroup *cgroup,
+               struct group **added);
+
+/* For a group with no connections left. */
+void groups_remove(struct groups *groups, struct group *group);
+
+void groups_handle_events(struct groups *groups);
+void groups_refresh_all(struct groups *groups);
+
+/* Once a second: beats, and looks for the changes that fire no event. */
+void groups_check(struct groups *groups);

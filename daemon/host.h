@@ -1,0 +1,37 @@
+/* What all groups have in common: the configuration, the machine and the cgroup mounts. */
+#pragma once
+
+#include "common/config.h"
+#include "core/probe.h"
+#include "daemon/log.h"
+
+struct host {
+    struct tree tree;
+    const char *config_path; /* NULL for the default */
+    struct config config;
+    struct mounts mounts;
+    uint64_t mounts_read_ns;
+
+    struct machine machine; /* with the configured sizes */
+    unsigned revision;      /* counts the machine's changes */
+    unsigned cpu_capacity;  /* what a segment must hold */
+    bool unsettled;         /* no second probe has confirmed the last change yet */
+    bool warned_of_guess;
+    struct rate_limit refusals;
+};
+
+/* These two log why they fail. A failed reload changes nothing. */
+int host_load(struct host *host);
+int host_reload(struct host *host);
+void host_release(struct host *host);
+
+void host_probe(struct host *host);
+
+/* Probes if the online CPUs changed. `quickly` gives up where the kernel keeps no list of them. */
+void host_check(struct host *host, bool quickly);
+
+/* For a hierarchy that was mounted late. Returns false if they were read within the last second. */
+bool host_reread_mounts(struct host *host);
+
+/* Logs any input that was past a limit, and clears the tree's faults for the next reads. */
+void host_report_faults(struct host *host);

@@ -1,0 +1,16 @@
+/* The listening socket: systemd's, or one of our own. */
+#pragma once
+
+#include <sys/stat.h>
+
+struct listener {
+    int fd;
+    const char *path; /* NULL if the socket is systemd's */
+    struct stat file;
+};
+
+/* Logs why it fails. */
+int listener_open(struct listener *listener, const char *path);
+
+/* Removes a socket of our own, but never its directory, which containers may have mounted. */
+void listener_close(struct listener *listener);

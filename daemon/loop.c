@@ -1,0 +1,184 @@
+#include "daemon/loop.h"
+
+#include <signal.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-event.h>
+
+#include "core/util.h"
+#include "daemon/hotplug.h"
+#include "daemon/server.h"
+
+/* With the timer's slack, checks are just under a second apart. */
+#define CHECK_INTERVAL_US 980000
+#define CHECK_SLACK_US 1000
+
+struct loop {
+    struct host *host;
+    struct groups groups;
+    struct server server;
+    int hotplug;
+    sd_event *event;
+    sd_event_source *arrivals, *check;
+    struct rate_limit accept_failures;
+};
+
+/* Every callback returns 0: sd-event would silently disable the source of one that failed. */
+
+static void schedule_check(const struct loop *loop) {
+    if (sd_event_source_get_enabled(loop->check, NULL) > 0)
+        return;
+    sd_event_source_set_time_relative(loop->check, CHECK_INTERVAL_US);
+    sd_event_source_set_enabled(loop->check, SD_EVENT_ONESHOT);
+}
+
+static int on_check(sd_event_source *source, uint64_t now_us, void *context) {
+    struct loop *loop = context;
+
+    (void)source, (void)now_us;
+    sd_event_source_set_enabled(loop->arrivals, SD_EVENT_ON);
+    if (loop->host->unsettled)
+        host_probe(loop->host);
+    else
+        host_check(loop->host, false);
+    server_check_lingering(&loop->server);
+    groups_check(&loop->groups);
+
+    /* With no clients there is no timer. */
+    if (loop->groups.count > 0)
+        schedule_check(loop);
+    return 0;
+}
+
+static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *context) {
+    struct loop *loop = context;
+    unsigned revision = loop->host->revision;
+
+    (void)events;
+    int r = server_accept(&loop->server, fd);
+    if (r < 0) {
+        log_limited(&loop->accept_failures, NULL, "cannot accept clients: %s", strerror(-r));
+        sd_event_source_set_enabled(source, SD_EVENT_OFF); /* until the next check */
+    }
+    if (loop->host->revision != revision)
+        groups_refresh_all(&loop->groups);
+    if (r < 0 || loop->groups.count > 0)
+        schedule_check(loop);
+    return 0;
+}
+
+static int on_hangup(sd_event_source *source, int fd, uint32_t events, void *context) {
+    struct loop *loop = context;
+
+    (void)source, (void)fd, (void)events;
+    server_handle_hangups(&loop->server);
+    if (loop->groups.count == 0 && sd_event_source_get_enabled(loop->arrivals, NULL) > 0)
+        sd_event_source_set_enabled(loop->check, SD_EVENT_OFF);
+    return 0;
+}
+
+static int on_cgroup_event(sd_event_source *source, int fd, uint32_t events, void *context) {
+    struct loop *loop = context;
+
+    (void)source, (void)fd, (void)events;
+    groups_handle_events(&loop->groups);
+    return 0;
+}
+
+static int on_uevent(sd_event_source *source, int fd, uint32_t events, void *context) {
+    struct loop *loop = context;
+
+    (void)source, (void)events;
+    if (hotplug_drain(fd)) {
+        host_probe(loop->host);
+        groups_refresh_all(&loop->groups);
+    }
+    return 0;
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal,
+                     void *context) {
+    struct loop *loop = context;
+
+    (void)source, (void)signal;
+    sd_notify(false, "RELOADING=1");
+    if (host_reload(loop->host) == 0)
+        groups_refresh_all(&loop->groups);
+    sd_notify(false, "READY=1");
+    return 0;
+}
+
+void loop_block_signals(void) {
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* Without the events of `fd`, the once-a-second check still finds every change. */
+static int add_optional(struct loop *loop, int fd, sd_event_io_handler_t handler,
+                        const char *what) {
+    if (fd >= 0)
+        return sd_event_add_io(loop->event, NULL, fd, EPOLLIN, handler, loop);
+    log_warning("cannot listen for %s, so changes may take a second to show: %s", what,
+                strerror(-fd));
+    return 0;
+}
+
+static int add_sources(struct loop *loop, int listener) {
+    sd_event *event = loop->event;
+
+    int r = sd_event_add_signal(event, NULL, SIGTERM, NULL, NULL);
+    if (r >= 0)
+        r = sd_event_add_signal(event, NULL, SIGINT, NULL, NULL);
+    if (r >= 0)
+        r = sd_event_add_signal(event, NULL, SIGHUP, on_reload, loop);
+    if (r >= 0)
+        r = sd_event_add_io(event, &loop->arrivals, listener, EPOLLIN, on_arrival, loop);
+    if (r >= 0)
+        r = sd_event_add_io(event, NULL, loop->server.epoll, EPOLLIN, on_hangup, loop);
+    if (r >= 0)
+        r = add_optional(loop, loop->groups.watches.fd, on_cgroup_event, "cgroup events");
+    if (r >= 0)
+        r = add_optional(loop, loop->hotplug, on_uevent, "CPU hotplug");
+    if (r >= 0)
+        r = sd_event_add_time(event, &loop->check, CLOCK_MONOTONIC, UINT64_MAX, CHECK_SLACK_US,
+                              on_check, loop);
+    if (r >= 0)
+        r = sd_event_source_set_enabled(loop->check, SD_EVENT_OFF);
+    return r < 0 ? r : sd_event_set_watchdog(event, true);
+}
+
+int loop_run(struct host *host, const struct listener *listener) {
+    struct loop loop = {.host = host, .groups.host = host, .hotplug = hotplug_open()};
+    struct caps caps = caps_for(raise_descriptor_limit());
+
+    watches_open(&loop.groups.watches);
+    int r = server_open(&loop.server, &loop.groups, caps);
+    if (r >= 0)
+        r = sd_event_new(&loop.event);
+    if (r >= 0)
+        r = add_sources(&loop, listener->fd);
+    if (r >= 0) {
+        log_info("listening on %s, for up to %u connections (%u a group) and %u groups",
+                 listener->path ? listener->path : "systemd's socket", caps.connections,
+                 caps.connections_a_group, caps.groups);
+        sd_notify(false, "READY=1");
+        r = sd_event_loop(loop.event);
+        sd_notify(false, "STOPPING=1");
+    }
+    if (r < 0)
+        log_error("the event loop failed: %s", strerror(-r));
+
+    sd_event_source_unref(loop.arrivals);
+    sd_event_source_unref(loop.check);
+    sd_event_unref(loop.event);
+    server_close(&loop.server);
+    watches_close(&loop.groups.watches);
+    close_pointee(&loop.hotplug);
+    return r;
+}

@@ -1,0 +1,12 @@
+/* A segment's memory: mapped for us to write, then sealed so that nobody else ever can. */
+#pragma once
+
+#include "core/segment.h"
+
+struct memfd {
+    int fd;
+    struct cachebudget_segment_header *segment; /* NULL if there is none */
+};
+
+int memfd_open(struct memfd *memfd, unsigned cpu_capacity);
+void memfd_close(struct memfd *memfd);

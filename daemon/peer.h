@@ -1,0 +1,19 @@
+/* Who is at the other end of a connection. Only the kernel is asked, never the client. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/host.h"
+
+struct peer {
+    pid_t pid;
+    struct cgroup cgroup;
+};
+
+/* -ESRCH if the process is gone or hidden, or no mount shows its cgroup. Sets what it learns. */
+int peer_identify(struct host *host, int fd, struct peer *peer);
+
+/* How many levels lie between the mount point and the cgroup. */
+unsigned peer_depth(const struct peer *peer);
+
+void peer_release(struct peer *peer);

@@ -1,0 +1,32 @@
+/* Admits clients to their groups, within the caps, and lets them go. */
+#pragma once
+
+#include "daemon/caps.h"
+#include "daemon/groups.h"
+
+struct server {
+    struct groups *groups;
+    struct caps caps;
+    unsigned connection_count;
+
+    /*
+     * All connections, as one event source. sd-event fetches every ready descriptor to dispatch
+     * one, which would make n clients that leave together cost n squared.
+     */
+    int epoll;
+
+    /* Ended, but counted against the caps until their clients let go of our descriptor. */
+    LIST_HEAD(, connection) lingering;
+    struct rate_limit refusals[CACHEBUDGET_STATUS_NO_RESOURCES + 1];
+};
+
+int server_open(struct server *server, struct groups *groups, struct caps caps);
+void server_close(struct server *server);
+
+/* Answers one waiting client. Fails if none can be accepted for now. */
+int server_accept(struct server *server, int listener);
+
+/* Ends the connections that were closed, or that sent something. */
+void server_handle_hangups(struct server *server);
+
+void server_check_lingering(struct server *server);
