@@ -1,0 +1,140 @@
+# `make` builds into build/ and installs nothing. DEVELOPERS.md describes the other targets.
+
+VERSION := $(shell sed -n 's/^.define CACHEBUDGET_VERSION "\(.*\)"/\1/p' include/cachebudget.h)
+SOVERSION := 0
+
+BUILD ?= build
+OBJCOPY ?= objcopy
+# The distribution's own, since that is where `make deps` puts the modules.
+PYTHON ?= /usr/bin/python3
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	$(if $(WERROR),-Werror)
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -Iinclude
+COMPILE = $(CC) $(LANGUAGE) $(CPPFLAGS) $(WARNINGS) -fPIC -fno-plt -fno-semantic-interposition \
+	-ffunction-sections -fdata-sections $(SANITIZER) $(CFLAGS)
+LINK = $(CC) $(SANITIZER) $(CFLAGS) -Wl,--gc-sections,-z,relro,-z,now $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
+CORE := $(call objects,core/*.c)
+COMMON := $(call objects,common/*.c)
+CLIENT := $(call objects,client/*.c)
+CLI := $(call objects,client/cli/*.c)
+DAEMON := $(call objects,daemon/*.c)
+
+.PHONY: all clean deps run
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/cachebudget $(BUILD)/cachebudgetd $(BUILD)/libcachebudget.so $(BUILD)/libcachebudget.a
+
+deps:
+	scripts/install-deps.sh $(MAKECMDGOALS)
+
+run: all
+	@scripts/run.sh $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+# With `make -j deps GOAL`, nothing may start before the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+ifneq ($(AFTER_DEPS),)
+$(filter-out deps,$(MAKECMDGOALS)): | deps
+endif
+
+$(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+
+# Libraries and programs
+
+$(BUILD)/libcachebudget.so.$(VERSION): client/cachebudget.map $(CLIENT) $(CORE)
+$(BUILD)/libcachebudget.a: $(CLIENT) $(CORE)
+
+$(BUILD)/lib%.so.$(VERSION):
+	$(LINK) -shared -Wl,-soname,lib$*.so.$(SOVERSION),--version-script,$(filter %.map,$^) \
+		$(filter-out %.map,$^) -o $@
+
+$(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
+	ln -sf $(<F) $@.$(SOVERSION)
+	ln -sf $(<F) $@
+
+# One object with only the public names global, so that ours cannot clash with a program's own.
+$(BUILD)/lib%.a:
+	$(CC) -r -nostdlib $^ -o $(BUILD)/objects/$*.o
+	$(OBJCOPY) -w -G 'cachebudget_*' -G '__x86.get_pc_thunk.*' $(BUILD)/objects/$*.o
+	rm -f $@
+	$(AR) rcs $@ $(BUILD)/objects/$*.o
+
+$(BUILD)/cachebudget: $(CLI) $(COMMON) $(CLIENT) $(CORE)
+	$(LINK) $^ -ljansson -linih -o $@
+
+$(BUILD)/cachebudgetd: $(DAEMON) $(COMMON) $(CORE)
+	$(LINK) $^ -lsystemd -linih -o $@
+
+# Examples
+
+# Installing and packaging
+
+# Tests
+
+.PHONY: test test-unit test-sanitized test-system
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/programs/*.c))
+TEST_SUPPORT := $(call objects,tests/support/*.c)
+
+# Everything but the programs' mains, as an archive, so that a test links only what it calls.
+$(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(DAEMON)) $(TEST_SUPPORT)
+	@mkdir -p $(@D)
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/tests/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -lcmocka -linih -pthread -o $@
+
+$(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(BUILD)/tests/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -pthread -o $@
+
+test: test-unit test-sanitized test-system
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do echo $$test; $$test; done
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-unit
+
+test-system: all $(TEST_PROGRAMS)
+	BUILD=$(abspath $(BUILD)) MACHINES=$(abspath $(MACHINES)) \
+		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/system $(PYTEST_FLAGS)
+
+# Tests in a guest
+
+# Fuzzing, models and other platforms
+
+# Benchmarks
+
+# Linters
+
+.PHONY: lint format
+
+sources = $(shell find . \( -name .git -o -name build -o -path ./$(BUILD) \) -prune -o -type f \( $(1) \) -print)
+C_FILES = $(call sources,-name '*.[ch]')
+SCRIPTS = $(call sources,-name '*.sh' -o -name '*.bash' -o -path ./.ci/run)
+
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fopenmp -fno-caret-diagnostics
+	shellcheck -x $(SCRIPTS)
+	$(PYTHON) -m flake8
+
+format:
+	clang-format -i $(C_FILES)

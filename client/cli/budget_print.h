@@ -1,0 +1,17 @@
+/* A budget as JSON, and for a person. */
+#pragma once
+
+#include <jansson.h>
+
+#include "client/cli/query.h"
+#include "common/text.h"
+
+json_t *budget_json(const struct cachebudget_snapshot *snapshot);
+
+void print_budget(const struct query *query, const struct cachebudget_snapshot *snapshot);
+
+/* The essentials on one line, with no line end. */
+void print_budget_line(const struct cachebudget_snapshot *snapshot);
+
+/* Such as `2.5 CPUs`, or `none`. */
+struct short_text quota_text(const struct cachebudget *budget);

@@ -1,0 +1,7 @@
+/* Each command parses its own arguments, and returns the exit status. */
+#pragma once
+
+int show_main(int argc, char **argv);
+int watch_main(int argc, char **argv);
+
+int topology_main(int argc, char **argv);

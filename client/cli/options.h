@@ -1,0 +1,31 @@
+/* The options that commands share. They may come before the command's name or after it. */
+#pragma once
+
+#include <argp.h>
+
+#include "client/survey.h"
+
+/* Long options have no letter; a command's own keys start here. */
+#define FIRST_COMMAND_OPTION 512
+
+struct options {
+    const char *root;
+    const char *config;
+    bool ignore_affinity;
+    bool json;
+    struct subject subject;
+    const char *cpus_text; /* NULL without --cpus */
+    struct cpuset cpus;
+};
+
+/* Set while arguments are parsed, and only read after that. */
+extern struct options options;
+
+/* For an argp's children: --root, --config, --ignore-affinity and --json; */
+extern const struct argp_child common_options[];
+/* and those with --pid, --cgroup and --cpus. */
+extern const struct argp_child subject_options[];
+
+/* An option's whole number. Anything else ends the program with a message that names `option`. */
+uint64_t option_number(const struct argp_state *state, const char *option, const char *text,
+                       uint64_t least, uint64_t most);

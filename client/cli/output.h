@@ -1,0 +1,29 @@
+/* Printing and failing. The tool ends on any failure, so its helpers return none. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "common/text.h"
+#include "core/util.h"
+
+#define EXIT_USAGE 2
+
+/* Prints the message, made printable, and exits with 1. */
+__attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
+
+/* Passes on the result of an allocation, unless it is NULL. */
+__attribute__((returns_nonnull)) void *must(void *allocated);
+
+/* Fails if the tree met input past a limit. */
+void check_refusal(const struct tree *tree);
+
+void flush_output(void);
+
+/* Prints `value` on one line, and frees it. */
+void print_json(json_t *value);
+
+json_t *cpus_json(const struct cpuset *cpus);
+
+/* "s", or nothing for 1. */
+const char *plural(uint64_t count);

@@ -1,0 +1,43 @@
+/* `cachebudget topology`. */
+#include "client/cli/topology.h"
+
+#include "client/cli/commands.h"
+#include "client/cli/options.h"
+#include "client/cli/output.h"
+#include "client/cli/query.h"
+
+static void topology_release(struct topology *topology) {
+    machine_release(&topology->machine);
+    free(topology->instruction);
+}
+
+/* Probed here, since a segment has no instruction caches; sized as the budget's source has them. */
+static void topology_probe(struct topology *topology, const struct policy *policy) {
+    CLEANUP(tree_release) struct tree tree = {.root = options.root};
+    struct online online;
+
+    probe_online(&tree, &online);
+    topology->instruction = must(calloc(cpuset_end(&online.cpus), sizeof *topology->instruction));
+    if (probe_machine(&tree, &online, &topology->machine, topology->instruction) < 0)
+        fail("out of memory");
+    check_refusal(&tree);
+    machine_apply_policy(&topology->machine, policy);
+}
+
+int topology_main(int argc, char **argv) {
+    const struct argp argp = {
+        .doc = "Draw the machine's packages, caches and cores, with identical ones folded.",
+        .children = subject_options,
+    };
+    CLEANUP(topology_release) struct topology topology = {0};
+
+    argp_parse(&argp, argc, argv, 0, NULL, NULL);
+    AUTO_SNAPSHOT struct cachebudget_snapshot *snapshot = query_once();
+    topology_probe(&topology, &snapshot->policy);
+
+    if (options.json)
+        print_json(topology_json(&topology));
+    else
+        print_topology_tree(&topology);
+    return EXIT_SUCCESS;
+}
