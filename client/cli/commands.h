@@ -3,5 +3,7 @@
 
 int show_main(int argc, char **argv);
 int watch_main(int argc, char **argv);
+int exec_main(int argc, char **argv);
+int env_main(int argc, char **argv);
 
 int topology_main(int argc, char **argv);

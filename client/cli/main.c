@@ -14,6 +14,8 @@ struct command {
 static const struct command commands[] = {
     {"show", show_main, "Threads and cache budgets (the default)"},
     {"watch", watch_main, "The same, again after each change"},
+    {"exec", exec_main, "Run a command with its thread count set"},
+    {"env", env_main, "The variables that exec sets, for a shell"},
 
     {"topology", topology_main, "The machine's packages, caches and cores"},
 };

@@ -20,6 +20,16 @@ void *must(void *allocated) {
     return allocated;
 }
 
+char *format_text(const char *format, ...) {
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return must(length < 0 ? NULL : text);
+}
+
 void check_refusal(const struct tree *tree) {
     if (tree->refusal)
         fail("%s", refusal_text(tree).text);

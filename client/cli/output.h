@@ -15,6 +15,9 @@ __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ..
 /* Passes on the result of an allocation, unless it is NULL. */
 __attribute__((returns_nonnull)) void *must(void *allocated);
 
+/* What printf would print, for the caller to free. */
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *format_text(const char *format, ...);
+
 /* Fails if the tree met input past a limit. */
 void check_refusal(const struct tree *tree);
 
