@@ -1,0 +1,198 @@
+cachebudget(1)
+
+# NAME
+
+cachebudget - how many threads to run, and how much of each cache a thread may plan on
+
+# SYNOPSIS
+
+*cachebudget* [_COMMAND_] [_OPTION_...]
+
+# DESCRIPTION
+
+*cachebudget* turns a process's cpuset, CPU quota and affinity, and the machine's
+caches, into a thread count and a budget in bytes for each cache level. Budgets are
+fair shares, not reservations. With no command it runs *show*.
+
+It asks *cachebudgetd*(8), as programs that link the library do. If no daemon
+answers, or with *--root*, *--config*, *--pid* or *--cgroup*, it reads sysfs, the
+cgroups and the configuration by itself, with the caller's own rights. It then
+misses a limit that is hidden from the caller, such as a quota above a container's
+cgroup.
+
+# COMMON OPTIONS
+
+These may come before the command or after it. A command refuses those that mean
+nothing to it.
+
+*--json*
+	Print JSON, on one line. Sizes are in bytes, and a set of CPUs is an array of
+	their numbers. Later releases may add keys.
+
+*--pid* _N_
+	Answer for that process, not for the caller.
+
+*--cgroup* _PATH_
+	Answer for a whole cgroup, which has no affinity. _PATH_ is its name, such as
+	/system.slice, or its directory.
+
+*--cpus* _LIST_
+	Answer for these online CPUs, such as 0-3,8, under the same quota, whether or
+	not the process may use them.
+
+*--ignore-affinity*
+	Do not narrow the CPUs to the main thread's affinity.
+
+*--config* _FILE_
+	Read _FILE_ in place of /etc/cachebudget.conf.
+
+*--root* _DIR_
+	Read _DIR_/sys, _DIR_/proc and _DIR_/etc/cachebudget.conf in place of the real
+	ones. The caller's cgroup, mounts and affinity come from _DIR_/proc/self.
+
+*--help*, *--usage*, *--version*
+	Print that, and exit. After a command, *--help* lists its own options.
+
+# COMMANDS
+
+## show
+
+Prints the budget, where it came from and what is guessed. Its JSON has these keys.
+
+*source*
+	*daemon*; *local* if no daemon was asked or reached; *stale* if the daemon was
+	lost, in which case its last quota and configuration still hold.
+
+*generation*
+	Starts at 1, and counts the changes that this run has seen.
+
+*cpus*, *cores*
+	The online CPUs that the cpuset and the affinity allow, and the number of
+	physical cores that they touch.
+
+*quota*
+	The smallest quota of the cgroup and its ancestors, in CPUs, or null.
+
+*threads*
+	The smaller of the number of CPUs and the quota rounded down, and at least 1.
+	It is the allowance of all the cgroup's processes together.
+
+*threads_ceil*, *group_threads*
+	The same with the quota rounded up, and before the affinity narrowed the CPUs.
+
+*local*, *last*
+	The size of the largest cache that a core has alone (L2, else L1d), and of the
+	last level. Each is the smallest over the CPUs, or a cautious figure where the
+	cache is guessed.
+
+*fill*
+	The percentage of a share that a tile should fill: 70 unless configured.
+
+*guesses*
+	Any of *sizes* (sysfs gives no size for some cache), *cpus* (it does not say
+	which CPUs are online) and *limits* (the cgroup could not be read in full).
+
+*l1d*, *l2*, *l3*, *l4*
+	Null for an absent level, or an object about the instances that the CPUs touch:
+
+	- *budget*: what to size a tile by, *fill* percent of *per_cpu*.
+	- *per_cpu*: a thread's share when every CPU of the machine is busy.
+	- *per_core*: its share with one thread a core.
+	- *total*: the share of all *threads* together.
+	- *instances*, *reach*: how many there are, and their sizes added up.
+	- *size*, *ways*, *line*: the smallest size, the fewest ways at that size (0 if
+	  unknown), and the largest line.
+	- *guessed*: whether some instance's size is a guess.
+
+## watch
+
+Prints the budget on one line, at once and after each change, until it is stopped
+or its *--pid* or *--cgroup* is gone. The JSON is that of *show*.
+
+## exec
+
+*cachebudget exec* [_OPTION_...] [*--*] _COMMAND_ [_ARGUMENT_...]
+
+Sets the variables under *ENVIRONMENT* and replaces itself with _COMMAND_. Options end
+at _COMMAND_. The values are those of that moment: they do not follow later changes.
+
+A variable that you have set, even to nothing, keeps its value. OMP_PROC_BIND and
+OMP_PLACES, which pin the main thread, and OPENBLAS_L2_SIZE, which can change
+results, are never set.
+
+*--share* _N_
+	Give the command one of _N_ equal parts of the threads, rounded down and at
+	least 1. A run inside that command divides that part again.
+
+*--for* _RUNTIME_[,_RUNTIME_...]
+	Also set these runtimes' own variables to the thread count. The four marked
+	with + outrank OMP_NUM_THREADS, so if you have set that they take your count.
+	GOMAXPROCS turns off Go's own tracking of the quota.
+
+```
+blis +      BLIS_NUM_THREADS            numba       NUMBA_NUM_THREADS
+cargo       CARGO_BUILD_JOBS            numexpr +   NUMEXPR_NUM_THREADS
+cmake       CMAKE_BUILD_PARALLEL_LEVEL  openblas +  OPENBLAS_NUM_THREADS
+dotnet      DOTNET_PROCESSOR_COUNT      polars      POLARS_MAX_THREADS
+go          GOMAXPROCS                  python      PYTHON_CPU_COUNT
+joblib      LOKY_MAX_CPU_COUNT          rayon       RAYON_NUM_THREADS
+julia       JULIA_NUM_THREADS           tokio       TOKIO_WORKER_THREADS
+mkl +       MKL_NUM_THREADS
+```
+
+## env
+
+Takes the options of *exec*, and prints what that would set as quoted *export* lines
+for a POSIX shell, or as a JSON object of strings:
+
+	eval "$(cachebudget env)"
+
+A later *env* in that shell counts as a run inside it: it brings the values up to
+date, unless the first had *--share*. Unset CACHEBUDGET_SHARE to start over.
+
+## topology
+
+Draws the machine as a tree in which identical siblings are folded. Its JSON has
+these keys.
+
+*online*
+	The online CPUs.
+
+*cores*, *dies*, *packages*, *numa_nodes*, *kinds*
+	Arrays of sets of CPUs. The fastest kind of core is first.
+
+*caches*
+	An object for each instance, with *level*, *type* (*data*, *instruction* or
+	*unified*), *size*, *line*, *ways*, *cpus* and *guessed*.
+
+# ENVIRONMENT
+
+*CACHEBUDGET_SOCKET*
+	The daemon's socket, in place of /run/cachebudget/socket.
+
+*exec* and *env* set these:
+
+*OMP_NUM_THREADS*, *CACHEBUDGET_THREADS*
+	The thread count. OpenMP, OpenBLAS and PyTorch read the first.
+
+*CACHEBUDGET_L1D_BUDGET*, *CACHEBUDGET_L2_BUDGET*, *CACHEBUDGET_L3_BUDGET*, *CACHEBUDGET_L4_BUDGET*
+	Each level's *budget* in bytes, or 0 if the level is absent.
+
+*CACHEBUDGET_LOCAL*, *CACHEBUDGET_LAST*
+	*local* and *last*, in bytes.
+
+*CACHEBUDGET_SHARE*
+	Among how many processes the threads are divided, over all nested runs.
+
+*CACHEBUDGET_SET*
+	A record of the values that were set, by which a nested run tells them from yours.
+
+# EXIT STATUS
+
+0 on success, 1 on a failure and 2 for wrong usage, with a message on standard error.
+*exec* exits as its command does, or with 126 if that cannot be run and 127 if it is
+not found.
+
+# SEE ALSO
+
+*cachebudgetd*(8), *cachebudget.conf*(5), *libcachebudget*(3)
