@@ -21,6 +21,7 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 CORE := $(call objects,core/*.c)
 COMMON := $(call objects,common/*.c)
 CLIENT := $(call objects,client/*.c)
+PLAN := $(call objects,client/plan/*.c)
 CLI := $(call objects,client/cli/*.c)
 DAEMON := $(call objects,daemon/*.c)
 
@@ -29,6 +30,7 @@ DAEMON := $(call objects,daemon/*.c)
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cachebudget $(BUILD)/cachebudgetd $(BUILD)/libcachebudget.so $(BUILD)/libcachebudget.a
+all: $(BUILD)/libcachebudget-plan.so $(BUILD)/libcachebudget-plan.a
 
 deps:
 	scripts/install-deps.sh $(MAKECMDGOALS)
@@ -56,6 +58,12 @@ $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 $(BUILD)/libcachebudget.so.$(VERSION): client/cachebudget.map $(CLIENT) $(CORE)
 $(BUILD)/libcachebudget.a: $(CLIENT) $(CORE)
 
+# The planners see a snapshot only through libcachebudget's public calls.
+PLAN_LIBRARY := $(PLAN) $(call objects,core/cpuset.c core/number.c)
+$(BUILD)/libcachebudget-plan.so.$(VERSION): client/plan/cachebudget-plan.map $(PLAN_LIBRARY) \
+	$(BUILD)/libcachebudget.so
+$(BUILD)/libcachebudget-plan.a: $(PLAN_LIBRARY)
+
 $(BUILD)/lib%.so.$(VERSION):
 	$(LINK) -shared -Wl,-soname,lib$*.so.$(SOVERSION),--version-script,$(filter %.map,$^) \
 		$(filter-out %.map,$^) -o $@
@@ -71,7 +79,7 @@ $(BUILD)/lib%.a:
 	rm -f $@
 	$(AR) rcs $@ $(BUILD)/objects/$*.o
 
-$(BUILD)/cachebudget: $(CLI) $(COMMON) $(CLIENT) $(CORE)
+$(BUILD)/cachebudget: $(CLI) $(COMMON) $(PLAN) $(CLIENT) $(CORE)
 	$(LINK) $^ -ljansson -linih -o $@
 
 $(BUILD)/cachebudgetd: $(DAEMON) $(COMMON) $(CORE)
@@ -90,7 +98,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/programs/*.c)
 TEST_SUPPORT := $(call objects,tests/support/*.c)
 
 # Everything but the programs' mains, as an archive, so that a test links only what it calls.
-$(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(DAEMON)) $(TEST_SUPPORT)
+$(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(PLAN) $(DAEMON)) $(TEST_SUPPORT)
 	@mkdir -p $(@D)
 	rm -f $@
 	$(AR) qcs $@ $^

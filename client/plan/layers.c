@@ -1,0 +1,31 @@
+/* The layers, as a caller gets them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "client/plan/hierarchy.h"
+#include "client/plan/layer_names.h"
+#include "core/util.h"
+
+static void summarize(struct cachebudget_layers *layers) {
+    size_t used = 0;
+
+    for (unsigned level = 0; level < layers->depth; level++) {
+        const struct cachebudget_layer *layer = &layers->layers[level];
+        used += (size_t)snprintf(layers->summary + used, sizeof layers->summary - used, "%s%u %s",
+                                 level ? " × " : "", layer->ratio,
+                                 layer_noun(layer->type, layer->ratio));
+    }
+}
+
+int cachebudget_layers_get(const struct cachebudget_snapshot *snapshot,
+                           struct cachebudget_layers *layers, size_t size) {
+    CLEANUP(hierarchy_release) struct hierarchy hierarchy = {0};
+
+    int r = layers ? hierarchy_build(&hierarchy, snapshot) : -EINVAL;
+    if (r < 0)
+        return r;
+    summarize(&hierarchy.layers);
+    memset(layers, 0, size);
+    memcpy(layers, &hierarchy.layers, MIN(size, sizeof *layers));
+    return 0;
+}
