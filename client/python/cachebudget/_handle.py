@@ -1,0 +1,100 @@
+"""The process's handles.
+
+The library makes a handle safe to share among threads and to keep across a fork. Nothing here takes
+a lock, which a fork could leave held, or closes a handle that another thread could be waiting on.
+"""
+
+from __future__ import annotations
+
+import errno
+import math
+import operator
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from ctypes import c_void_p, sizeof
+
+from ._budget import Budget, make_budget
+from ._library import IGNORE_AFFINITY, MAX_CPUS, WORD_BITS, Mask, RawBudget, check, library
+
+# Python runs its signal handlers only between calls. A signal usually ends the library's wait at
+# once, but not one that another thread took, or that came just before the wait began.
+WAIT_SLICE_SECONDS = 0.5
+
+
+def snapshot_budget(snapshot: c_void_p) -> Budget:
+    mask = Mask()
+    check(library.cachebudget_snapshot_cpus(snapshot, mask, sizeof(mask)))
+    cpus = tuple(index * WORD_BITS + bit for index, word in enumerate(mask) if word
+                 for bit in range(WORD_BITS) if word >> bit & 1)
+    return make_budget(library.cachebudget_snapshot_budget(snapshot).contents, cpus)
+
+
+class Handle:
+    def __init__(self, ignore_affinity: bool) -> None:
+        self.client = c_void_p()
+        self.last: Budget | None = None
+        check(library.cachebudget_open(self.client, IGNORE_AFFINITY if ignore_affinity else 0))
+
+    @contextmanager
+    def snapshot(self) -> Iterator[c_void_p]:
+        snapshot = c_void_p()
+        try:
+            check(library.cachebudget_snapshot_take(self.client, snapshot))
+            yield snapshot
+        finally:
+            library.cachebudget_snapshot_free(snapshot)
+
+    def get(self) -> Budget:
+        raw, budget = RawBudget(), self.last
+        library.cachebudget_get(self.client, raw, sizeof(raw))
+        if budget is None or budget.generation != raw.generation:
+            with self.snapshot() as snapshot:  # so that the CPUs and the numbers are of one moment
+                budget = self.last = snapshot_budget(snapshot)
+        return budget
+
+    def for_cpus(self, cpus: Iterable[int]) -> Budget:
+        mask, numbers = Mask(), sorted(map(operator.index, cpus))
+        for cpu in numbers:
+            if not 0 <= cpu < MAX_CPUS:
+                raise ValueError(f"CPU {cpu} is not from 0 to {MAX_CPUS - 1}")
+            mask[cpu // WORD_BITS] |= 1 << cpu % WORD_BITS
+        with self.snapshot() as snapshot:
+            if library.cachebudget_snapshot_select(snapshot, mask, sizeof(mask)) < 0:
+                raise ValueError(f"none of the CPUs {numbers} is online")
+            return snapshot_budget(snapshot)
+
+    def wait(self, generation: int, timeout: float | None) -> None:
+        if timeout is not None and math.isnan(timeout):
+            raise ValueError("the timeout is not a number")
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            seconds = max(0, min(deadline - time.monotonic(), WAIT_SLICE_SECONDS))
+            result = library.cachebudget_wait(self.client, generation, math.ceil(seconds * 1000))
+            if result not in (-errno.EINTR, -errno.ETIMEDOUT):
+                check(result)
+                return
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"the budget did not change in {timeout} seconds")
+
+    def fileno(self) -> int:
+        return check(library.cachebudget_fd(self.client))
+
+    def dispatch(self) -> bool:
+        return check(library.cachebudget_dispatch(self.client)) > 0
+
+    def fallback_reason(self) -> str | None:
+        self.get()
+        reason: bytes | None = library.cachebudget_fallback_reason(self.client)
+        return reason.decode() if reason else None
+
+
+handles: dict[bool, Handle] = {}
+
+
+def shared_handle(ignore_affinity: bool) -> Handle:
+    if ignore_affinity not in handles:
+        opened = Handle(ignore_affinity)
+        if handles.setdefault(ignore_affinity, opened) is not opened:  # another thread was first
+            library.cachebudget_close(opened.client)
+    return handles[ignore_affinity]
