@@ -2,10 +2,10 @@
 /*
  * libcachebudget-plan: turns a snapshot into decisions.
  *
- * The calls are pure: they do no I/O and keep no global state, so any thread may make them. Those
- * that return int give 0 on success. On failure they give a negative errno (-EINVAL for a NULL
- * argument) and leave their outputs alone. Later releases only append to a struct, which is why
- * calls take its size.
+ * All calls but cachebudget_placement_pin() are pure: they do no I/O and keep no global state, so
+ * any thread may make them. Those that return int give 0 on success. On failure they give a
+ * negative errno (-EINVAL for a NULL argument) and leave their outputs alone. Later releases only
+ * append to a struct, which is why calls take its size.
  */
 #ifndef CACHEBUDGET_PLAN_H
 #define CACHEBUDGET_PLAN_H
@@ -62,6 +62,88 @@ const char *cachebudget_layer_name(uint32_t type);
 
 /* The type that a name stands for, in any spelling that a subset takes; NONE if there is none. */
 uint32_t cachebudget_layer_from_name(const char *name);
+
+/* Placement: which CPU each worker takes. */
+
+#define CACHEBUDGET_MAX_WORKERS 8192
+
+enum cachebudget_policy {
+    CACHEBUDGET_POLICY_SCATTER = 0, /* as far apart as can be: the most cache and bandwidth */
+    CACHEBUDGET_POLICY_COMPACT = 1, /* as close as can be: the cheapest sharing */
+};
+
+/* Among the snapshot's CPUs. Where those are of one kind, each value means all. */
+enum cachebudget_kind {
+    CACHEBUDGET_KIND_ANY = 0,
+    CACHEBUDGET_KIND_FAST = 1, /* the fastest kind */
+    CACHEBUDGET_KIND_SLOW = 2, /* the others */
+};
+
+/* All zeros is the default: a worker for each core, scattered. */
+struct cachebudget_place_options {
+    uint32_t workers;      /* 0: one for each place, but at most the budget's `threads` */
+    uint32_t policy;       /* enum cachebudget_policy */
+    uint32_t smt;          /* not 0: a place is one CPU, not one core */
+    uint32_t permute;      /* moves the order this many layers towards the other policy */
+    uint32_t offset;       /* worker 0 takes this place */
+    uint32_t granularity;  /* the enum cachebudget_layer_type that a mask covers; NONE: core */
+    uint32_t kind;         /* enum cachebudget_kind */
+    uint32_t node_count;   /* 0: any node */
+    const uint32_t *nodes; /* the kernel's NUMA node ids; getcpu() gives the current one */
+    const char *subset;    /* as KMP_HW_SUBSET, such as "1s,4c@2,1t"; NULL: all */
+};
+
+/* The placement owns this and its arrays, which are in ascending order. */
+struct cachebudget_worker {
+    uint32_t cpu;  /* its place */
+    uint32_t node; /* the kernel's NUMA node id */
+    uint32_t kind; /* 0 is the machine's fastest */
+    uint32_t cpu_count;
+    uint32_t peer_count;
+    uint32_t reserved;
+    uint64_t l1d, l2, l3;  /* its shares in bytes, before `fill`; l3 is 0 if there is none */
+    const uint32_t *cpus;  /* its mask */
+    const uint32_t *peers; /* the workers on its L3, else its L2, itself included */
+};
+
+/* Says what is wrong, in English. It may quote the subset, whatever bytes that holds. */
+struct cachebudget_place_error {
+    char text[256];
+};
+
+struct cachebudget_placement;
+
+/*
+ * Makes a placement, which the caller frees and which outlives the snapshot and the options. Pass
+ * `sizeof *options`; NULL options are the default. Gives -EINVAL for an option that is wrong on
+ * any machine, -ENOENT for one that the snapshot's CPUs cannot satisfy, -E2BIG for one that this
+ * release does not know, or -ENOMEM. Each failure is explained in *error, unless that is NULL.
+ */
+int cachebudget_place(const struct cachebudget_snapshot *snapshot,
+                      const struct cachebudget_place_options *options, size_t size,
+                      struct cachebudget_placement **placement,
+                      struct cachebudget_place_error *error);
+
+/* Accepts NULL. */
+void cachebudget_placement_free(struct cachebudget_placement *placement);
+
+/* How many workers there are: at least 1, or 0 for NULL. */
+unsigned cachebudget_placement_count(const struct cachebudget_placement *placement);
+
+/* NULL past the last. */
+const struct cachebudget_worker *
+cachebudget_placement_worker(const struct cachebudget_placement *placement, unsigned worker);
+
+/* Writes a worker's mask. Gives -EINVAL past the last worker, -ERANGE if a CPU does not fit. */
+int cachebudget_placement_cpus(const struct cachebudget_placement *placement, unsigned worker,
+                               void *mask, size_t mask_size);
+
+/*
+ * Sets the calling thread's affinity to a worker's mask. Gives -EINVAL past the last worker, and
+ * if the process has since lost all those CPUs. Pinning the main thread narrows the process's own
+ * budget to that mask, unless its handle was opened with CACHEBUDGET_IGNORE_AFFINITY.
+ */
+int cachebudget_placement_pin(const struct cachebudget_placement *placement, unsigned worker);
 
 #ifdef __cplusplus
 }

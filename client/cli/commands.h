@@ -7,3 +7,4 @@ int exec_main(int argc, char **argv);
 int env_main(int argc, char **argv);
 
 int topology_main(int argc, char **argv);
+int place_main(int argc, char **argv);

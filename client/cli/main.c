@@ -18,6 +18,7 @@ static const struct command commands[] = {
     {"env", env_main, "The variables that exec sets, for a shell"},
 
     {"topology", topology_main, "The machine's packages, caches and cores"},
+    {"place", place_main, "A CPU, cache shares and peers for each worker"},
 };
 
 struct invocation {

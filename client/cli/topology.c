@@ -35,9 +35,11 @@ int topology_main(int argc, char **argv) {
     AUTO_SNAPSHOT struct cachebudget_snapshot *snapshot = query_once();
     topology_probe(&topology, &snapshot->policy);
 
-    if (options.json)
-        print_json(topology_json(&topology));
-    else
+    if (options.json) {
+        print_json(with_layers(topology_json(&topology), snapshot));
+    } else {
+        print_layers_line(snapshot);
         print_topology_tree(&topology);
+    }
     return EXIT_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "core/probe.h"
+#include "core/snapshot.h"
 
 struct topology {
     struct machine machine;
@@ -12,3 +13,9 @@ struct topology {
 
 json_t *topology_json(const struct topology *topology);
 void print_topology_tree(const struct topology *topology);
+
+/* Adds the layers of the snapshot's CPUs to `object`, and returns that. */
+json_t *with_layers(json_t *object, const struct cachebudget_snapshot *snapshot);
+
+/* Their summary, as a heading. */
+void print_layers_line(const struct cachebudget_snapshot *snapshot);

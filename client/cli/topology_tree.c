@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "client/cli/cpu_column.h"
 #include "client/cli/output.h"
 #include "client/cli/topology.h"
 
@@ -23,8 +24,7 @@ enum part {
 };
 
 #define ABSENT UINT16_MAX
-#define CPUS_COLUMN 72
-#define CPUS_SHOWN 40
+#define JOINT_COLUMNS 3
 
 struct drawing {
     const struct topology *topology;
@@ -180,22 +180,43 @@ static int columns(const char *utf8) {
     return count;
 }
 
-static void print_branch(const struct branch *branch, const char *indent, const char *joint,
-                         const char *child_indent) {
-    AUTO_FREE char *cpus = must(cpuset_format(&branch->cpus));
-    char line[512], count[16] = "", deeper[128];
+static struct long_text branch_text(const struct branch *branch) {
+    struct long_text result;
+    char count[16] = "";
 
     if (branch->count > 1)
         snprintf(count, sizeof count, "%u × ", branch->count);
-    snprintf(line, sizeof line, "%s%s%s%s", indent, joint, count,
+    snprintf(result.text, sizeof result.text, "%s%s", count,
              *branch->label ? branch->label : "machine");
-    if (strlen(cpus) > CPUS_SHOWN)
-        stpcpy(memrchr(cpus, ',', CPUS_SHOWN - strlen("...")), ",...");
-    printf("%s%*s  CPUs %s\n", line, MAX(0, CPUS_COLUMN - columns(line)), "", cpus);
+    return result;
+}
 
-    snprintf(deeper, sizeof deeper, "%s%s", indent, child_indent);
-    for (const struct branch *child = branch->children; child; child = child->next)
-        print_branch(child, deeper, child->next ? "├─ " : "└─ ", child->next ? "│  " : "   ");
+static int widest_line(const struct branch *branch) {
+    int widest = columns(branch_text(branch).text);
+
+    for (const struct branch *child = branch->children; child; child = child->next) {
+        int width = JOINT_COLUMNS + widest_line(child);
+        widest = MAX(widest, width);
+    }
+    return widest;
+}
+
+/* The line's joint is printed already. `width` is what is left before the column of CPUs. */
+static void print_branch(const struct branch *branch, const struct branch *parent,
+                         const char *indent, int width) {
+    struct long_text line = branch_text(branch);
+
+    fputs(line.text, stdout);
+    if (!parent || !cpuset_equal(&branch->cpus, &parent->cpus))
+        printf("%*s  CPU%s %s", width - columns(line.text), "", plural(cpuset_count(&branch->cpus)),
+               short_list(&branch->cpus).text);
+    putchar('\n');
+
+    for (const struct branch *child = branch->children; child; child = child->next) {
+        AUTO_FREE char *deeper = format_text("%s%s", indent, child->next ? "│  " : "   ");
+        printf("%s%s", indent, child->next ? "├─ " : "└─ ");
+        print_branch(child, branch, deeper, width - JOINT_COLUMNS);
+    }
 }
 
 void print_topology_tree(const struct topology *topology) {
@@ -212,7 +233,7 @@ void print_topology_tree(const struct topology *topology) {
     }
 
     struct branch *root = grow(drawing, &online, 0);
-    print_branch(root, "", "", "");
+    print_branch(root, NULL, "", widest_line(root));
     free_branches(root);
     if (drawing->has_kinds)
         puts("\nKind 0 is the fastest.");
