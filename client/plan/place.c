@@ -63,6 +63,13 @@ static struct cachebudget_placement *seat_workers(const struct hierarchy *hierar
     return placement;
 }
 
+/* Not the layer that it merged with: where objects overlap, that one's may differ. */
+static unsigned mask_type(const struct cachebudget_layers *layers, unsigned granularity) {
+    if (granularity == CACHEBUDGET_LAYER_LLC)
+        granularity = layers->last_level_cache;
+    return granularity == CACHEBUDGET_LAYER_L1 ? layers->equivalent[granularity] : granularity;
+}
+
 static int place(const struct cachebudget_snapshot *snapshot,
                  const struct cachebudget_place_options *options,
                  struct cachebudget_placement **result, struct cachebudget_place_error *error) {
@@ -75,13 +82,13 @@ static int place(const struct cachebudget_snapshot *snapshot,
         r = filter_leaves(&hierarchy, options, error);
     if (r < 0)
         return r;
-    unsigned granularity = hierarchy.layers.equivalent[asked];
-    if (!granularity)
+    if (!hierarchy.layers.equivalent[asked])
         return place_fail(error, -ENOENT, "granularity %s: these CPUs list no %s",
                           cachebudget_layer_name(asked), layer_noun(asked, 1));
 
     placement = seat_workers(&hierarchy, options);
-    r = placement ? equip_workers(placement, &hierarchy, granularity) : -ENOMEM;
+    r = placement ? equip_workers(placement, &hierarchy, mask_type(&hierarchy.layers, asked))
+                  : -ENOMEM;
     if (r == 0)
         *result = TAKE(placement);
     return r;
