@@ -129,6 +129,19 @@ test-system: all $(TEST_PROGRAMS)
 
 # Benchmarks
 
+# Benchmarks: placement
+
+.PHONY: bench bench-place
+
+bench: bench-place
+
+$(BUILD)/tests/bench/place: $(BUILD)/objects/tests/bench/place.o $(BUILD)/tests/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@
+
+bench-place: $(BUILD)/tests/bench/place
+	@$<
+
 # Linters
 
 .PHONY: lint format
