@@ -89,6 +89,32 @@ $(BUILD)/cachebudgetd: $(DAEMON) $(COMMON) $(CORE)
 
 # Installing and packaging
 
+.PHONY: man install uninstall
+
+PREFIX ?= /usr/local
+SYSTEM_PREFIX = $(filter /usr /usr/local,$(abspath $(PREFIX)))
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+SYSCONFDIR ?= $(if $(SYSTEM_PREFIX),,$(PREFIX))/etc
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+PYTHONDIR ?= $(shell $(PYTHON) scripts/python_directory.py '$(PREFIX)')
+
+INSTALL_SETTINGS := BUILD VERSION SOVERSION DESTDIR PREFIX SYSTEM_PREFIX BINDIR LIBDIR INCLUDEDIR \
+	DATADIR SYSCONFDIR UNITDIR PYTHONDIR
+
+man: $(patsubst docs/%.scd,$(BUILD)/%,$(wildcard docs/man/*.scd))
+
+$(BUILD)/man/%: docs/man/%.scd | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+install: all man
+
+install uninstall:
+	@$(foreach name,$(INSTALL_SETTINGS),$(name)='$(subst ','\'',$($(name)))') scripts/install.sh $@
+
 # Tests
 
 .PHONY: test test-unit test-sanitized test-system
@@ -124,6 +150,23 @@ test-system: all $(TEST_PROGRAMS)
 		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/system $(PYTEST_FLAGS)
 
 # Tests in a guest
+
+.PHONY: test-vm
+
+VM_CACHE ?= $(BUILD)/vm/cache
+VM_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/programs/*.c))
+
+$(BUILD)/tests/vm/programs/%: $(BUILD)/objects/tests/vm/programs/%.o
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LDLIBS) -o $@
+
+# What the guest finds under /payload, beside the checks.
+test-vm: all man $(VM_PROGRAMS)
+	rm -rf $(BUILD)/vm/payload
+	$(MAKE) install PREFIX=/usr/local DESTDIR=$(abspath $(BUILD))/vm/payload/installed
+	$(if $(VM_PROGRAMS),install -D -t $(BUILD)/vm/payload/programs $(VM_PROGRAMS))
+	image=$$(tests/vm/image.sh $(VM_CACHE)) && \
+		$(PYTHON) tests/vm/boot.py "$$image" $(BUILD)/vm $(PYTEST_FLAGS)
 
 # Fuzzing, models and other platforms
 

@@ -1,0 +1,65 @@
+#!/bin/sh
+# Usage: image.sh DIRECTORY
+# Prints the path of the guest's disk image, after building it in DIRECTORY if it is not there.
+# The guest is the host's own release from the host's own mirrors, so it runs what the host builds.
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
+here=$(dirname "$0")
+
+# shellcheck source=/dev/null
+. /etc/os-release
+if [ "$ID $(uname -m)" != "debian x86_64" ]; then
+    echo "The guest can only be built on Debian for x86-64." >&2
+    exit 1
+fi
+
+apt_sources() {
+    # shellcheck disable=SC2016 # these are apt's variables
+    apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' |
+        grep -E " ($VERSION_CODENAME|stable)(-updates|-security)? main\$" | sort -u
+}
+
+# Runs in mmdebstrap, with the new root as $1. This kernel boots from NVMe with no module or initrd.
+# shellcheck disable=SC2016
+add_kernel='
+    set -e
+    export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"
+    cd "$1/tmp"
+    apt-get -qq download "$(apt-cache depends linux-image-cloud-amd64 | sed -n "s/.*Depends: //p")"
+    dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xO --wildcards "./boot/vmlinuz-*" >../vmlinuz'
+
+bootstrap() {
+    apt-config dump Acquire::http Acquire::https Acquire::Check-Valid-Until Acquire::Check-Date \
+        >"$work/apt.conf"
+    # shellcheck disable=SC2016
+    apt_sources | mmdebstrap --variant=essential --aptopt="$(cat "$work/apt.conf")" \
+        --include="$(grep -v '^#' "$here/packages.txt" | paste -sd,)" \
+        --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --customize-hook="$add_kernel" \
+        --customize-hook='rm "$1"/etc/systemd/system/*.wants/*' \
+        --customize-hook='chroot "$1" systemctl mask getty.target timers.target' \
+        "$VERSION_CODENAME" "$work/root.tar" -
+}
+
+make_disk() {
+    mkdir "$work/root"
+    # shellcheck disable=SC2016
+    fakeroot sh -ec 'tar -xf "$1/root.tar" -C "$1/root"
+        mke2fs -q -t ext4 -O ^has_journal -d "$1/root" "$1/disk" 2G' sh "$work"
+}
+
+mkdir -p "$1"
+image=$1/$VERSION_CODENAME-$(cat "$0" "$here/packages.txt" | sha256sum | cut -c1-12).img
+
+exec 9>"$1/lock"
+flock 9
+if [ ! -e "$image" ]; then
+    work=$(mktemp -d "$1/work.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    trap 'exit 1' INT TERM
+    echo "Building the guest's image, once: $image" >&2
+    bootstrap >"$1/image.log" 2>&1 || { tail -n 30 "$1/image.log" >&2; exit 1; }
+    make_disk >&2
+    mv "$work/disk" "$image"
+fi
+echo "$image"
