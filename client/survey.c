@@ -49,8 +49,11 @@ static int refresh_machine(struct survey *survey, const struct cpuset *affinity)
 
     probe_online(&survey->tree, &online);
     limits_usable_cpus(&survey->limits, &online.cpus, &usable);
-    if (affinity && !cpuset_overlaps(affinity, &usable))
+    if (affinity && !cpuset_overlaps(affinity, &usable)) {
+        /* As under lxcfs: the affinity's CPUs get probed too, but do not add to the group's. */
+        survey->limits.cpus = usable;
         cpuset_unite(&online.cpus, affinity);
+    }
 
     machine_online(&survey->machine, &known);
     bool changed = !cpuset_equal(&online.cpus, &known);

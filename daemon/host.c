@@ -67,16 +67,25 @@ void host_probe(struct host *host) {
     replace_machine(host);
 }
 
-void host_check(struct host *host, bool quickly) {
-    struct online online;
+static bool is_known(const struct host *host, const struct cpuset *online) {
     struct cpuset known;
 
-    if (!quickly)
-        probe_online(&host->tree, &online);
-    else if (tree_read_cpus(&host->tree, SYSFS_CPU "/online", &online.cpus) < 0)
-        return;
     machine_online(&host->machine, &known);
-    if (!cpuset_equal(&online.cpus, &known))
+    return cpuset_equal(online, &known);
+}
+
+void host_check(struct host *host) {
+    struct online online;
+
+    probe_online(&host->tree, &online);
+    if (host->unsettled || !is_known(host, &online.cpus))
+        host_probe(host);
+}
+
+void host_glance(struct host *host) {
+    struct cpuset online;
+
+    if (tree_read_cpus(&host->tree, SYSFS_CPU "/online", &online) == 0 && !is_known(host, &online))
         host_probe(host);
 }
 

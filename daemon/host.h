@@ -27,8 +27,11 @@ void host_release(struct host *host);
 
 void host_probe(struct host *host);
 
-/* Probes if the online CPUs changed. `quickly` gives up where the kernel keeps no list of them. */
-void host_check(struct host *host, bool quickly);
+/* Once a second: probes if the online CPUs changed, and once more after any change. */
+void host_check(struct host *host);
+
+/* For each new client: the same for the price of one read, where the kernel lists the CPUs. */
+void host_glance(struct host *host);
 
 /* For a hierarchy that was mounted late. Returns false if they were read within the last second. */
 bool host_reread_mounts(struct host *host);

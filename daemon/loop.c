@@ -37,10 +37,7 @@ static int on_check(sd_event_source *source, uint64_t now_us, void *context) {
 
     (void)source, (void)now_us;
     sd_event_source_set_enabled(loop->arrivals, SD_EVENT_ON);
-    if (loop->host->unsettled)
-        host_probe(loop->host);
-    else
-        host_check(loop->host, false);
+    host_check(loop->host);
     server_check_lingering(&loop->server);
     groups_check(&loop->groups);
 

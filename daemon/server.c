@@ -52,8 +52,7 @@ static enum cachebudget_status find_group(struct server *server, int fd, struct 
     if (r < 0)
         return status_for(r);
 
-    /* While there are groups, the check has looked thoroughly within the last second. */
-    host_check(groups->host, groups->count > 0);
+    host_glance(groups->host);
     *group = groups_find(groups, &key, &peer->cgroup);
     if (*group)
         return (*group)->connection_count < server->caps.connections_a_group
