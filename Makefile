@@ -117,7 +117,7 @@ install uninstall:
 
 # Tests
 
-.PHONY: test test-unit test-sanitized test-system
+.PHONY: test test-unit test-sanitized test-threads test-system
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/programs/*.c))
@@ -131,19 +131,26 @@ $(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(P
 
 $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/tests/internal.a
 	@mkdir -p $(@D)
-	$(LINK) $^ -lcmocka -linih -pthread -o $@
+	$(LINK) $^ -lcmocka -linih -lsystemd -pthread -o $@
 
 $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(BUILD)/tests/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -pthread -o $@
 
-test: test-unit test-sanitized test-system
+test: test-unit test-sanitized test-threads test-system
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-unit
+
+# Older ThreadSanitizers cannot start under a recent kernel's address randomisation.
+THREAD_TESTS := $(addprefix $(BUILD)/tsan/tests/,unit/test_client unit/test_client_faults)
+TORN_READS := $(BUILD)/tsan/tests/system/programs/torn_reads
+test-threads:
+	$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread WERROR= CFLAGS='-O1 -g -w' $(THREAD_TESTS) $(TORN_READS)
+	@set -e; for test in $(THREAD_TESTS) '$(TORN_READS) 200000'; do echo $$test; setarch -R $$test; done
 
 test-system: all $(TEST_PROGRAMS)
 	BUILD=$(abspath $(BUILD)) MACHINES=$(abspath $(MACHINES)) \

@@ -1,0 +1,252 @@
+"""The daemon's everyday work, with real clients."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, CLI, CPU, MIB, PATIENCE, PROGRAMS, Root, cli_json, eventually
+from raw_client import UNKNOWN_PEER, RawClient, holdings
+
+
+def run_daemon(daemon, *arguments):
+    return subprocess.run(daemon.command(*arguments), capture_output=True, text=True,
+                          timeout=PATIENCE)
+
+
+def test_follows_cpusets_and_quotas_of_the_group_and_its_ancestors(daemon, root):
+    root.cgroup("/slice/unit")
+    watch = daemon.start().watch("/slice/unit")
+    first = watch.until(source="daemon", threads=8, quota=None, guesses=[])
+
+    root.cgroup("/slice", quota=2)
+    watch.until(threads=2, generation=first["generation"] + 1)
+    root.cgroup("/slice/unit", quota="max")
+    root.cgroup("/slice", quota=3.5)
+    watch.until(threads=3, threads_ceil=4, quota=3.5, generation=first["generation"] + 2)
+    root.cgroup("/slice/unit", cpus="0-1")
+    watch.until(cpus=[0, 1], cores=1)
+    root.cgroup("/slice/unit", cpus="6-7")
+    watch.until(cpus=[6, 7])
+    root.remove("sys/fs/cgroup/slice/unit/cpuset.cpus.effective")
+    root.remove("sys/fs/cgroup/slice/cpu.max")
+    watch.until(threads=8, quota=None)
+
+
+def test_acts_on_events_without_waiting_for_the_check(daemon, root):
+    root.cgroup("/a/b")
+    client = RawClient(daemon.start(), "/a/b")
+    beats = set()
+    for quota in range(1, 41):
+        root.cgroup("/a", quota=quota)
+        client.connection.recv(1)
+        assert client.budget().quota_us == quota * 100000
+        beats.add(client.header().heartbeat)
+    assert len(beats) < 20
+
+
+def test_follows_v1_hierarchies_and_a_rename(daemon, root):
+    root.write("proc/self/mountinfo",
+               "1 0 0:1 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+               "2 0 0:2 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset")
+    root.write("sys/fs/cgroup/cpu/a/cpu.cfs_period_us", 50000)
+    root.write("sys/fs/cgroup/cpuset/b/cpuset.effective_cpus", "0-5")
+    root.write(f"proc/{os.getpid()}/cgroup", "2:cpuset:/b\n1:cpu,cpuacct:/a\n0::/")
+    client = RawClient(daemon.start())
+    assert client.budget().threads == 6
+
+    root.write("sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", 100000)
+    eventually(lambda: client.budget().threads == 2)
+    (root.path / "sys/fs/cgroup/cpuset/b").rename(root.path / "sys/fs/cgroup/cpuset/c")
+    eventually(lambda: client.connection.recv(1) == b"")
+    root.write(f"proc/{os.getpid()}/cgroup", "2:cpuset:/c\n1:cpu,cpuacct:/a\n0::/")
+    assert RawClient(daemon).budget()[2:6] == (2, 2, 2, 6)
+
+
+def test_follows_cpus_that_go_and_return(daemon, root):
+    watch = daemon.start().watch("/")
+    whole = watch.until(source="daemon", threads=8)
+    root.write(f"{CPU}/online", "0,2,4,6")
+    assert watch.until(cpus=[0, 2, 4, 6], cores=4)["l2"]["per_cpu"] == MIB
+    root.write(f"{CPU}/online", "0-7")
+    watch.until(threads=8, l2=whole["l2"])
+
+
+def test_a_machine_that_outgrows_its_segments_gets_new_ones(daemon, root):
+    watch = daemon.start().watch("/")
+    watch.until(source="daemon", threads=8)
+    root.machine(packages=4)
+    watch.until(source="daemon", threads=16, guesses=[])
+
+
+def test_a_new_client_gets_limits_whose_event_was_never_seen(daemon, root):
+    root.cgroup("/a", quota=1)
+    os.link(root.path / "sys/fs/cgroup/a/cpu.max", root.path / "alias")
+    first = RawClient(daemon.start(), "/a")
+    for quota in range(2, 8):
+        (root.path / "alias").write_text(f"{quota}00000 100000\n")
+        root.write(f"{CPU}/online", f"0-{quota}")
+        budget = RawClient(daemon).budget()
+        assert (budget.threads, budget.cpus) == (quota, quota + 1)
+    first.close()
+
+
+def test_a_limit_caught_half_written_is_not_lifted(daemon, root):
+    root.cgroup("/a", quota=2)
+    client = RawClient(daemon.start(), "/a")
+    limit = root.path / "sys/fs/cgroup/a/cpu.max"
+    limit.write_text("")
+    assert RawClient(daemon).budget() == client.budget()._replace(threads=2, guesses=0)
+    eventually(lambda: client.budget().guesses)
+
+
+def test_reload_applies_a_good_configuration_and_keeps_it_over_a_bad_one(daemon, root, scratch):
+    config = scratch / "conf"
+    config.write_text("[budget]\nfill = 60\n")
+    root.cgroup("/slice/unit")
+    daemon.start("--config", config)
+    inside, outside = daemon.watch("/slice/unit"), daemon.watch("/")
+    inside.until(source="daemon", fill=60)
+
+    config.write_text("[cache]\nl2 = 2M\n[group a]\ncgroup = /slice\nfill = 50\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    assert inside.until(fill=50)["l2"]["budget"] == MIB // 2
+    assert outside.until(source="daemon", fill=70)["l2"]["size"] == 2 * MIB
+
+    config.write_text("[budget]\nfill = 10\nfull = 1\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: f"{config}:3: unknown key 'full'" in daemon.log())
+    assert RawClient(daemon, "/slice/unit").budget().fill == 50
+
+
+def test_warns_once_of_guessed_sizes(daemon, root):
+    root.remove(f"{CPU}/cpu0/cache/index2/size")
+    watch = daemon.start().watch("/")
+    watch.until(source="daemon", guesses=["sizes"])
+    root.write(f"{CPU}/online", "0-3")
+    watch.until(threads=4)
+    assert daemon.log().count("warning") == daemon.log().count("guessed") == 1
+
+
+def test_without_cgroups_it_serves_a_flagged_budget(daemon, root):
+    root.remove("proc")
+    daemon.start()
+    budget = eventually(lambda: (shown := cli_json("--ignore-affinity", env=daemon.env))["source"]
+                        == "daemon" and shown)
+    assert (budget["threads"], budget["guesses"]) == (8, ["limits"])
+
+
+def test_a_peer_that_it_cannot_place_is_refused(daemon, root):
+    assert RawClient(daemon.start()).status == UNKNOWN_PEER
+    assert RawClient(daemon, "/missing").status == UNKNOWN_PEER
+    assert RawClient(daemon, "/../outside").status == UNKNOWN_PEER
+
+
+def test_the_affinity_narrows_what_the_daemon_says(daemon, root):
+    cpu = min(os.sched_getaffinity(0))
+    watch = daemon.start().client("/", "taskset", "-c", cpu, CLI, "watch", "--json")
+    watch.until(source="daemon", cpus=[cpu], threads=1, group_threads=8)
+
+
+def test_a_second_daemon_refuses_and_a_dead_ones_socket_is_replaced(daemon):
+    second = run_daemon(daemon.start())
+    assert second.returncode == 1 and "already listening" in second.stderr
+    daemon.stop(signal.SIGKILL)
+    assert daemon.socket.exists()
+    assert RawClient(daemon.start(), "/").budget().threads == 8
+    daemon.stop()
+    assert not daemon.socket.exists()
+
+
+def test_what_is_not_a_socket_is_left_alone(daemon):
+    daemon.socket.write_text("precious")
+    assert "something other than a socket" in run_daemon(daemon).stderr
+    assert daemon.socket.read_text() == "precious"
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["--root", "/nonexistent"], 1, "/nonexistent: No such file"),
+    (["--config", "/nonexistent"], 1, "/nonexistent: No such file"),
+    (["--config", "/"], 1, "Is a directory"),
+    (["--socket", "/" + "x" * 200], 1, "too long"),
+    (["--frobnicate"], 2, "frobnicate"),
+    (["stray"], 2, "Too many arguments"),
+])
+def test_refuses_to_start_on_bad_input(daemon, arguments, status, message):
+    result = run_daemon(daemon, *arguments)
+    assert result.returncode == status and message in result.stderr
+
+
+def test_refuses_a_machine_past_the_limit(daemon, root):
+    root.write(f"{CPU}/online", "0-8192")
+    result = run_daemon(daemon)
+    assert result.returncode == 1 and "cpu/online: has a CPU number past 8191" in result.stderr
+
+
+def test_takes_systemds_socket_and_feeds_its_watchdog(daemon, scratch):
+    with (socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener,
+          socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notify):
+        listener.bind(str(daemon.socket))
+        listener.listen()
+        notify.bind(str(scratch / "notify"))
+        notify.settimeout(PATIENCE)
+        daemon.process = subprocess.Popen(
+            ["sh", "-c", 'LISTEN_PID=$$ exec "$@" 3<&0', "sh", *daemon.command()], stdin=listener,
+            env=dict(LISTEN_FDS="1", WATCHDOG_USEC="200000", NOTIFY_SOCKET=scratch / "notify"))
+        messages = [notify.recv(64) for _ in range(4)]
+        assert b"READY=1" in messages and messages.count(b"WATCHDOG=1") == 3
+        assert RawClient(daemon, "/").budget().threads == 8
+        daemon.stop()
+        assert daemon.socket.exists()
+
+
+def test_needs_no_privilege(daemon, root, scratch):
+    nobody = dict(user=65534, group=65534, extra_groups=[]) if os.getuid() == 0 else {}
+    scratch.chmod(0o777)
+    program = shutil.copy(BUILD / "cachebudgetd", scratch)
+    root.cgroup("/a", quota=2)
+    daemon.process = subprocess.Popen([program, *daemon.command()[1:]], **nobody)
+    watch = daemon.watch("/a")
+    watch.until(source="daemon", threads=2)
+    assert daemon.socket.stat().st_mode & 0o777 == 0o666
+
+
+def test_with_no_clients_it_holds_nothing_and_has_no_timer(daemon, root):
+    def timers():
+        files = Path(f"/proc/{daemon.process.pid}/fdinfo").iterdir()
+        texts = [subprocess.run(["cat", file], capture_output=True).stdout for file in files]
+        return [text for text in texts if b"it_value:" in text and b"it_value: (0, 0)" not in text]
+
+    root.cgroup("/a/b", cpus="0-1")
+    client = RawClient(daemon.start(), "/a/b")
+    client.await_check()
+    eventually(timers)
+    assert (holdings(daemon)["watches"], holdings(daemon)["segments"]) == (3, 1)
+    client.close()
+    eventually(lambda: holdings(daemon)["segments"] == 0)
+    eventually(lambda: not timers())
+    assert holdings(daemon)["watches"] == 0
+
+
+@pytest.mark.parametrize("with_daemon", [True, False])
+def test_reading_makes_no_system_calls(daemon, scratch, with_daemon):
+    if with_daemon:
+        daemon.root = Root(scratch / "bare").machine()
+        daemon.start()
+    subprocess.run(["strace", "-o", scratch / "trace", PROGRAMS / "busy_reader"], env=daemon.env,
+                   check=True)
+    _, in_get, in_read, _ = (scratch / "trace").read_text().split("getppid()")
+    assert in_read.count("\n") == 1
+    assert in_get.count("\n") < 200, "more than a slow run's once-a-second upkeep explains"
+
+
+def test_show_and_watch_agree_with_the_local_answer(daemon, root):
+    root.cgroup("/a", cpus="1-6", quota=2.5)
+    local = cli_json("show", "--root", root, "--cgroup", "/a")
+    live = daemon.start().watch("/a").until(source="daemon")
+    assert json.dumps({**live, "source": "local", "generation": 1}) == json.dumps(local)
