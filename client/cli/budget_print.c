@@ -56,7 +56,7 @@ struct short_text quota_text(const struct cachebudget *budget) {
     return result;
 }
 
-static void print_source(const struct query *query, const struct cachebudget *budget) {
+void print_source(const struct query *query, const struct cachebudget *budget) {
     const char *reason = cachebudget_fallback_reason(query->client);
 
     printf("source   %s", cachebudget_source_name(budget->source));
@@ -69,6 +69,14 @@ static void print_source(const struct query *query, const struct cachebudget *bu
     if (query->config.path && budget->source == CACHEBUDGET_SOURCE_LOCAL)
         printf("; configured by %s", printable(query->config.path).text);
     putchar('\n');
+}
+
+void print_budget_cpus(const struct cachebudget_snapshot *snapshot) {
+    const struct cachebudget *budget = &snapshot->budget;
+    AUTO_FREE char *cpus = must(cpuset_format(&snapshot->cpus));
+
+    printf("cpus     %s (%u CPU%s on %u core%s)\n", cpus, budget->cpus, plural(budget->cpus),
+           budget->cores, plural(budget->cores));
 }
 
 static void print_threads(const struct cachebudget *budget) {
@@ -103,11 +111,9 @@ static void print_levels(const struct cachebudget *budget) {
 
 void print_budget(const struct query *query, const struct cachebudget_snapshot *snapshot) {
     const struct cachebudget *budget = &snapshot->budget;
-    AUTO_FREE char *cpus = must(cpuset_format(&snapshot->cpus));
 
     print_source(query, budget);
-    printf("cpus     %s (%u CPU%s on %u core%s)\n", cpus, budget->cpus, plural(budget->cpus),
-           budget->cores, plural(budget->cores));
+    print_budget_cpus(snapshot);
     printf("quota    %s\n", quota_text(budget).text);
     print_threads(budget);
     printf("local    %s\nlast     %s\n", size_text(budget->local).text,

@@ -10,6 +10,10 @@ json_t *budget_json(const struct cachebudget_snapshot *snapshot);
 
 void print_budget(const struct query *query, const struct cachebudget_snapshot *snapshot);
 
+/* Its first two lines. */
+void print_source(const struct query *query, const struct cachebudget *budget);
+void print_budget_cpus(const struct cachebudget_snapshot *snapshot);
+
 /* The essentials on one line, with no line end. */
 void print_budget_line(const struct cachebudget_snapshot *snapshot);
 

@@ -5,6 +5,9 @@ int show_main(int argc, char **argv);
 int watch_main(int argc, char **argv);
 int exec_main(int argc, char **argv);
 int env_main(int argc, char **argv);
+int explain_main(int argc, char **argv);
+int list_main(int argc, char **argv);
+int capture_main(int argc, char **argv);
 
 int topology_main(int argc, char **argv);
 int place_main(int argc, char **argv);

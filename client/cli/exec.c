@@ -102,7 +102,7 @@ int exec_main(int argc, char **argv) {
 
     execvp(request.command[0], request.command);
     int error = errno;
-    fprintf(stderr, "cachebudget: %s: %s\n", printable(request.command[0]).text, strerror(error));
+    warn_user("%s: %s", request.command[0], strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 

@@ -16,6 +16,9 @@ static const struct command commands[] = {
     {"watch", watch_main, "The same, again after each change"},
     {"exec", exec_main, "Run a command with its thread count set"},
     {"env", env_main, "The variables that exec sets, for a shell"},
+    {"explain", explain_main, "Why the budget is what it is, and what is wasted"},
+    {"list", list_main, "Every cgroup that has a limit"},
+    {"capture", capture_main, "Save the files behind the answers, for a bug report"},
 
     {"topology", topology_main, "The machine's packages, caches and cores"},
     {"place", place_main, "A CPU, cache shares and peers for each worker"},

@@ -1,17 +1,32 @@
 #include "client/cli/output.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
-void fail(const char *format, ...) {
+__attribute__((format(printf, 1, 0))) static void print_message(const char *format,
+                                                                va_list arguments) {
     char message[2048];
+
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "cachebudget: %s\n", printable(message).text);
+}
+
+void fail(const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    print_message(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "cachebudget: %s\n", printable(message).text);
     exit(EXIT_FAILURE);
+}
+
+void warn_user(const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_message(format, arguments);
+    va_end(arguments);
 }
 
 void *must(void *allocated) {
@@ -56,4 +71,13 @@ json_t *cpus_json(const struct cpuset *cpus) {
 
 const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
+}
+
+char *size_setting(unsigned level, uint64_t bytes) {
+    static const char units[] = "BKM";
+    size_t unit = 0;
+
+    for (; units[unit + 1] && bytes % KIB == 0; unit++)
+        bytes /= KIB;
+    return format_text("%s = %" PRIu64 "%c", level_key(level), bytes, units[unit]);
 }

@@ -12,6 +12,9 @@
 /* Prints the message, made printable, and exits with 1. */
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 
+/* The same for what is no reason to stop. */
+__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+
 /* Passes on the result of an allocation, unless it is NULL. */
 __attribute__((returns_nonnull)) void *must(void *allocated);
 
@@ -30,3 +33,6 @@ json_t *cpus_json(const struct cpuset *cpus);
 
 /* "s", or nothing for 1. */
 const char *plural(uint64_t count);
+
+/* A line for the configuration's [cache], such as `l2 = 1280K`, for the caller to free. */
+char *size_setting(unsigned level, uint64_t bytes);
