@@ -27,9 +27,11 @@ enum cachebudget_layer_type {
     CACHEBUDGET_LAYER_L2 = 5,
     CACHEBUDGET_LAYER_CORE = 6,
     CACHEBUDGET_LAYER_THREAD = 7,
-    /* These two are never layers of their own, only equivalent to one. */
+    /* These are never layers of their own: they appear in `equivalent` and in options. */
     CACHEBUDGET_LAYER_L1 = 8,
     CACHEBUDGET_LAYER_LLC = 9, /* the last-level cache */
+    CACHEBUDGET_LAYER_MACHINE =
+        10, /* what a lone node or cache over several packages merges with */
 };
 
 /* Room for the types of later releases too. */

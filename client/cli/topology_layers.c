@@ -20,7 +20,7 @@ json_t *with_layers(json_t *object, const struct cachebudget_snapshot *snapshot)
         json_array_append_new(list,
                               json_pack("{ss si si}", "type", cachebudget_layer_name(layer->type),
                                         "count", layer->count, "ratio", layer->ratio));
-    for (unsigned type = CACHEBUDGET_LAYER_PACKAGE; cachebudget_layer_name(type); type++)
+    for (unsigned type = CACHEBUDGET_LAYER_PACKAGE; type <= CACHEBUDGET_LAYER_LLC; type++)
         json_object_set_new(equivalent, cachebudget_layer_name(type),
                             json_pack("s?", cachebudget_layer_name(layers.equivalent[type])));
     json_object_update_new(object,

@@ -23,8 +23,10 @@ uint16_t object_id(const struct cachebudget_snapshot *snapshot, unsigned number,
         return cpu->caches[L2].instance;
     case CACHEBUDGET_LAYER_CORE:
         return cpu->core;
-    default:
+    case CACHEBUDGET_LAYER_THREAD:
         return (uint16_t)number;
+    default:
+        return 0;
     }
 }
 
@@ -128,31 +130,38 @@ static void measure_layers(struct hierarchy *hierarchy) {
     }
 }
 
-/* Of two layers that merge, the one with the lower number survives. */
-static const unsigned precedence[] = {
-    [CACHEBUDGET_LAYER_PACKAGE] = 0, [CACHEBUDGET_LAYER_CORE] = 0, [CACHEBUDGET_LAYER_THREAD] = 0,
-    [CACHEBUDGET_LAYER_NODE] = 1,    [CACHEBUDGET_LAYER_DIE] = 2,  [CACHEBUDGET_LAYER_L3] = 3,
+/* Of two layers that merge, the one with the lower number survives. Those with 0 never merge. */
+static const unsigned precedence[CACHEBUDGET_MAX_LAYERS] = {
+    [CACHEBUDGET_LAYER_NODE] = 1,
+    [CACHEBUDGET_LAYER_DIE] = 2,
+    [CACHEBUDGET_LAYER_L3] = 3,
     [CACHEBUDGET_LAYER_L2] = 4,
 };
 
-static void merge_layers(struct cachebudget_layers *layers) {
-    struct cachebudget_layer *outer = layers->layers, *end = outer + layers->depth;
+static void record_merger(struct cachebudget_layers *layers, unsigned lost, unsigned survivor) {
+    for (unsigned type = 0; type < CACHEBUDGET_MAX_LAYERS; type++)
+        if (layers->equivalent[type] == lost)
+            layers->equivalent[type] = survivor;
+}
 
-    for (const struct cachebudget_layer *inner = outer + 1; inner < end; inner++) {
+static void merge_layers(struct cachebudget_layers *layers) {
+    struct cachebudget_layer machine = {.type = CACHEBUDGET_LAYER_MACHINE}, *outer = &machine;
+    struct cachebudget_layer kept[CACHEBUDGET_MAX_LAYERS] = {0};
+
+    layers->depth = 0;
+    layers->equivalent[machine.type] = machine.type;
+    for (const struct cachebudget_layer *inner = layers->layers; inner->type; inner++) {
         if (inner->ratio > 1 || precedence[inner->type] == precedence[outer->type]) {
-            *++outer = *inner;
-            continue;
-        }
-        bool inner_survives = precedence[inner->type] < precedence[outer->type];
-        unsigned lost = inner_survives ? outer->type : inner->type;
-        if (inner_survives)
+            outer = &kept[layers->depth++];
+            *outer = *inner;
+        } else if (precedence[inner->type] < precedence[outer->type]) {
+            record_merger(layers, outer->type, inner->type);
             outer->type = inner->type;
-        for (unsigned type = 0; type < CACHEBUDGET_MAX_LAYERS; type++)
-            if (layers->equivalent[type] == lost)
-                layers->equivalent[type] = outer->type;
+        } else {
+            record_merger(layers, inner->type, outer->type);
+        }
     }
-    layers->depth = (uint32_t)(++outer - layers->layers);
-    memset(outer, 0, (size_t)(end - outer) * sizeof *outer);
+    memcpy(layers->layers, kept, sizeof kept);
 }
 
 static void find_cache_equivalents(struct hierarchy *hierarchy) {

@@ -26,10 +26,10 @@ struct hierarchy {
 int hierarchy_build(struct hierarchy *hierarchy, const struct cachebudget_snapshot *snapshot);
 void hierarchy_release(struct hierarchy *hierarchy);
 
-/* Which object of a type, from package to thread, holds an online CPU. */
+/* Which object of a type, other than L1 and LLC, holds an online CPU. */
 uint16_t object_id(const struct cachebudget_snapshot *snapshot, unsigned cpu, unsigned type);
 
-/* The level, from 0 for the outermost, of a type or its equivalent; -1 if there is none. */
+/* The level, from 0 for the outermost, of a type or its equivalent; -1 for the machine or none. */
 int hierarchy_level(const struct hierarchy *hierarchy, unsigned type);
 
 /* The outermost level at which two paths differ, or DEPTH_MAX. */

@@ -16,6 +16,7 @@ static const struct {
     [CACHEBUDGET_LAYER_THREAD] = {"thread", "thread", "threads"},
     [CACHEBUDGET_LAYER_L1] = {"l1", "L1", "L1"},
     [CACHEBUDGET_LAYER_LLC] = {"llc", "last-level cache", "last-level caches"},
+    [CACHEBUDGET_LAYER_MACHINE] = {"machine", "machine", "machines"},
 };
 
 /* A word may be cut short, down to `least` letters. The first match wins, so `t` is a thread. */
@@ -30,7 +31,8 @@ static const struct {
     {"threads", CACHEBUDGET_LAYER_THREAD, 1},  {"tiles", CACHEBUDGET_LAYER_L2, 2},
     {"l3_caches", CACHEBUDGET_LAYER_L3, 2},    {"l2_caches", CACHEBUDGET_LAYER_L2, 2},
     {"l1_caches", CACHEBUDGET_LAYER_L1, 2},    {"ll_caches", CACHEBUDGET_LAYER_LLC, 2},
-    {"llc", CACHEBUDGET_LAYER_LLC, 3},
+    {"llc", CACHEBUDGET_LAYER_LLC, 3},         {"modules", CACHEBUDGET_LAYER_L2, 1},
+    {"machine", CACHEBUDGET_LAYER_MACHINE, 2},
 };
 
 const char *cachebudget_layer_name(uint32_t type) {

@@ -33,8 +33,7 @@ static int give_masks(struct cachebudget_placement *placement, const struct hier
     AUTO_FREE struct list *masks = calloc(OBJECT_IDS, sizeof *masks);
     struct cpuset usable = {0};
 
-    placement->cpus = calloc(hierarchy->count, sizeof *placement->cpus);
-    if (!masks || !placement->cpus)
+    if (!masks)
         return -ENOMEM;
     for (unsigned i = 0; i < hierarchy->count; i++) {
         cpuset_add(&usable, hierarchy->leaves[i].cpu);
@@ -66,8 +65,7 @@ static int give_peers(struct cachebudget_placement *placement,
     AUTO_FREE struct list *groups = calloc(OBJECT_IDS, sizeof *groups);
     struct cachebudget_worker *workers = placement->workers;
 
-    placement->peers = calloc(placement->count, sizeof *placement->peers);
-    if (!groups || !placement->peers)
+    if (!groups)
         return -ENOMEM;
     for (unsigned i = 0; i < placement->count; i++)
         groups[peer_group(snapshot, &workers[i])].count++;
@@ -124,6 +122,10 @@ static int give_shares(struct cachebudget_placement *placement, const struct hie
 
 int equip_workers(struct cachebudget_placement *placement, const struct hierarchy *hierarchy,
                   unsigned granularity) {
+    placement->cpus = calloc(hierarchy->count, sizeof *placement->cpus);
+    placement->peers = calloc(placement->count, sizeof *placement->peers);
+    if (!placement->cpus || !placement->peers)
+        return -ENOMEM;
     for (unsigned i = 0; i < placement->count; i++) {
         struct cachebudget_worker *worker = &placement->workers[i];
         const struct cachebudget_cpu *cpu =

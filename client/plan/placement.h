@@ -9,7 +9,7 @@ struct cachebudget_placement {
     struct cachebudget_worker workers[];
 };
 
-/* Fills in the workers, whose `cpu` is set. `granularity` runs from package to thread. May give
+/* Fills in the workers, whose `cpu` is set. `granularity` is as for object_id(). May give
  * -ENOMEM. */
 int equip_workers(struct cachebudget_placement *placement, const struct hierarchy *hierarchy,
                   unsigned granularity);

@@ -17,12 +17,11 @@ struct selection {
     unsigned count;
 };
 
-/* Where all cores are alike nothing tells whether they are Atoms, so both names mean all. */
 static int resolve_kinds(struct selector *selector, unsigned kinds,
                          struct cachebudget_place_error *error) {
     const struct subset_item *item = selector->item;
 
-    selector->fastest = item->attribute == INTEL_ATOM && kinds > 1;
+    selector->fastest = item->attribute == INTEL_ATOM;
     selector->slowest = item->attribute == INTEL_CORE ? 0 : kinds - 1;
     if (item->attribute != EFFICIENCY_CLASS)
         return 0;
@@ -30,24 +29,6 @@ static int resolve_kinds(struct selector *selector, unsigned kinds,
         return item_fail(error, -ENOENT, item, "the highest class here is eff%u", kinds - 1);
     selector->fastest = selector->slowest = kinds - 1 - item->efficiency;
     return 0;
-}
-
-static int add_selector(struct selection *selection, const struct subset_item *item,
-                        unsigned kinds) {
-    struct selector *added = &selection->selectors[selection->count++];
-    int level = hierarchy_level(selection->hierarchy, item->type);
-
-    if (level < 0)
-        return item_fail(selection->error, -ENOENT, item, "these CPUs list no %s",
-                         layer_noun(item->type, 1));
-    *added = (struct selector){.item = item, .level = (unsigned)level};
-    int r = resolve_kinds(added, kinds, selection->error);
-    for (const struct selector *other = selection->selectors; r == 0 && other < added; other++)
-        if (other->level == added->level &&
-            MAX(other->fastest, added->fastest) <= MIN(other->slowest, added->slowest))
-            r = item_fail(selection->error, -ENOENT, item, "here '%s' counts the same %s",
-                          other->item->text, layer_noun(item->type, 2));
-    return r;
 }
 
 static int check_enough(const struct selection *selection, const struct subset_item *item,
@@ -64,6 +45,27 @@ static int check_enough(const struct selection *selection, const struct subset_i
     return item_fail(selection->error, -ENOENT, item,
                      "it needs %u %s%s in one %s, and finds at most %u", needed, such, noun,
                      layer_noun(layers[parent].type, 1), most);
+}
+
+static int add_selector(struct selection *selection, const struct subset_item *item,
+                        unsigned kinds) {
+    int level = hierarchy_level(selection->hierarchy, item->type);
+
+    if (selection->hierarchy->layers.equivalent[item->type] == CACHEBUDGET_LAYER_MACHINE)
+        return check_enough(selection, item, -1, 1);
+    if (level < 0)
+        return item_fail(selection->error, -ENOENT, item, "these CPUs list no %s",
+                         layer_noun(item->type, 1));
+
+    struct selector *added = &selection->selectors[selection->count++];
+    *added = (struct selector){.item = item, .level = (unsigned)level};
+    int r = resolve_kinds(added, kinds, selection->error);
+    for (const struct selector *other = selection->selectors; r == 0 && other < added; other++)
+        if (other->level == added->level &&
+            MAX(other->fastest, added->fastest) <= MIN(other->slowest, added->slowest))
+            r = item_fail(selection->error, -ENOENT, item, "here '%s' counts the same %s",
+                          other->item->text, layer_noun(item->type, 2));
+    return r;
 }
 
 /* Counts objects within each one at level `parent`, or for -1 within the machine. */

@@ -46,7 +46,7 @@ TEST(layers_nest_as_the_machine_has_them) {
          "2 packages × 2 nodes × 4 cores × 1 thread"},
         {{16, .l3 = 8, .node = 4, .core = 2}, "1 package × 2 L3 × 2 nodes × 2 cores × 2 threads"},
         {{16, .node = 8, .package = 2, .core = 1}, "2 nodes × 4 packages × 2 cores × 1 thread"},
-        {{8, .package = 4, .l2 = 2, .core = 1}, "1 node × 2 packages × 2 L2 × 2 cores × 1 thread"},
+        {{8, .package = 4, .l2 = 2, .core = 1}, "2 packages × 2 L2 × 2 cores × 1 thread"},
         {{8, .die = 4, .node = 4, .l3 = 4, .core = 1}, "1 package × 2 nodes × 4 cores × 1 thread"},
         {{8, .die = 4, .l3 = 4, .l2 = 4, .core = 1}, "1 package × 2 dies × 4 cores × 1 thread"},
         {{8, .l3 = 4, .l2 = 4, .core = 1}, "1 package × 2 L3 × 4 cores × 1 thread"},
@@ -59,6 +59,15 @@ TEST(layers_nest_as_the_machine_has_them) {
         assert_string_equal(layers.summary, cases[i].summary);
         assert_true(layers.uniform);
     }
+}
+
+TEST(a_lone_layer_over_several_packages_is_the_machine) {
+    struct cachebudget_layers layers =
+        layers_of(made_snapshot((struct layout){4, .package = 2, .l3 = 4, .core = 1}));
+
+    assert_int_equal(layers.depth, 3);
+    assert_equivalent(layers, NODE, MACHINE);
+    assert_equivalent(layers, LLC, MACHINE);
 }
 
 TEST(a_cpuset_has_layers_of_its_own) {
@@ -110,10 +119,10 @@ TEST(the_callers_size_is_honoured) {
 }
 
 TEST(names) {
-    for (uint32_t type = CACHEBUDGET_LAYER_PACKAGE; type <= CACHEBUDGET_LAYER_LLC; type++)
+    for (uint32_t type = CACHEBUDGET_LAYER_PACKAGE; type <= CACHEBUDGET_LAYER_MACHINE; type++)
         assert_int_equal(cachebudget_layer_from_name(cachebudget_layer_name(type)), type);
     assert_null(cachebudget_layer_name(CACHEBUDGET_LAYER_NONE));
-    assert_null(cachebudget_layer_name(CACHEBUDGET_LAYER_LLC + 1));
+    assert_null(cachebudget_layer_name(CACHEBUDGET_LAYER_MACHINE + 1));
     assert_int_equal(cachebudget_layer_from_name("Sockets"), CACHEBUDGET_LAYER_PACKAGE);
     assert_int_equal(cachebudget_layer_from_name("T"), CACHEBUDGET_LAYER_THREAD);
     assert_int_equal(cachebudget_layer_from_name("l"), CACHEBUDGET_LAYER_NONE);
@@ -126,6 +135,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_ratios_and_equivalents),
         cmocka_unit_test(layers_nest_as_the_machine_has_them),
+        cmocka_unit_test(a_lone_layer_over_several_packages_is_the_machine),
         cmocka_unit_test(a_cpuset_has_layers_of_its_own),
         cmocka_unit_test(the_last_level_cache_is_the_first_known),
         cmocka_unit_test(the_callers_size_is_honoured),

@@ -12,6 +12,7 @@
 
 /* 2 packages × 2 L3 × 2 cores × 2 threads. */
 static const struct layout regular = {16, .package = 8, .node = 8, .l3 = 4, .core = 2};
+static const struct layout one_node = {4, .package = 2, .core = 1};
 /* Three kinds, of 2 cores each. */
 static const struct layout hybrid = {6, .l3 = 6, .core = 1, .kind = 2};
 
@@ -133,7 +134,8 @@ TEST(subsets) {
         {&regular, "1l3@1,1c,1t", "4 12"},
         {&regular, "*llc,1c,1t", "0 4 8 12"},
         {&regular, "1numa_domain@1,1l2_cache", "8 9"},
-        {&regular, "1s,1c:intel_atom", "0 1"},
+        {&regular, "1s,1c:intel_core", "0 1"},
+        {&one_node, "1n,1c", "0 2"},
         {&hybrid, "*c:intel_core", "0 1"},
         {&hybrid, "*c:intel_atom", "2 3 4 5"},
         {&hybrid, "c:intel_atom@3", "5"},
@@ -175,12 +177,15 @@ TEST(a_wrong_subset_names_the_item) {
         {"*t@2", -ENOENT, "'*t@2': it needs 3 threads"},
         {"1s,1n", -ENOENT, "'1n': here '1s' counts the same"},
         {"1c:eff1", -ENOENT, "'1c:eff1': the highest class here is eff0"},
-        {"1c:intel_core&1c:intel_atom", -ENOENT, "'1c:intel_atom'"},
+        {"1c:intel_core&1c:intel_atom", -ENOENT, "'1c:intel_atom': it needs 1 such core"},
+        {"1c:intel_core&1c:eff0", -ENOENT, "'1c:eff0': here '1c:intel_core' counts the same"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(made_snapshot(regular), OPTIONS(.subset = cases[i].subset), cases[i].status,
                        cases[i].text);
+    assert_refused(made_snapshot(one_node), OPTIONS(.subset = "2n"), -ENOENT,
+                   "2 nodes, and finds 1");
     assert_refused(made_snapshot_of(regular, "0-8"), OPTIONS(.subset = "1s@1,1t@1"), -ENOENT,
                    "'1t@1': with the other items it leaves no CPU");
     assert_refused(made_snapshot_of(hybrid, "0-1"), OPTIONS(.subset = "*c:intel_atom"), -ENOENT,
