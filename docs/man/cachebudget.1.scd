@@ -152,8 +152,9 @@ date, unless the first had *--share*. Unset CACHEBUDGET_SHARE to start over.
 
 ## topology
 
-Draws the machine as a tree in which identical siblings are folded. Its JSON has
-these keys.
+Sums up the layers of the usable CPUs in one line, then draws the whole machine as a
+tree in which identical siblings are folded. A branch lists its CPUs where they differ
+from its parent's. Its JSON has these keys.
 
 *online*
 	The online CPUs.
@@ -164,6 +165,76 @@ these keys.
 *caches*
 	An object for each instance, with *level*, *type* (*data*, *instruction* or
 	*unified*), *size*, *line*, *ways*, *cpus* and *guessed*.
+
+*cpus*, *summary*
+	The usable CPUs, which the keys below are about, and their layers in one line.
+
+*layers*
+	Outermost first, each with a *type*, a *count*, and a *ratio*: the most under one
+	parent. A layer with one child a parent is merged with its neighbour.
+
+*equivalent*
+	For each of *package*, *die*, *node*, *llc*, *l3*, *l2*, *l1*, *core* and *thread*:
+	the layer that stands for it, *machine*, or null for a cache that is not listed.
+
+*uniform*, *last_level_cache*
+	Whether the ratios multiply to the number of CPUs, and the first known of *l3*,
+	*l2*, *l1* and *package*.
+
+## place
+
+Chooses a CPU for each worker. It filters the usable CPUs by kind, node and subset,
+orders the places that are left, and takes the first ones. The guide placement.md has
+the rules.
+
+*--workers* _N_
+	Up to 8192; places are used again once all are taken. The default is one for each
+	place, but no more than *threads*.
+
+*--policy* *scatter*|*compact*
+	Workers as far apart as can be (the default), or as close together.
+
+*--smt*
+	A place is a CPU, not a core.
+
+*--permute* _P_, *--offset* _K_
+	As in KMP_AFFINITY: move the order _P_ layers towards the other policy, and start
+	at place _K_.
+
+*--granularity* _LAYER_
+	What a worker's mask covers, within the filters: *package*, *die*, *node*, *llc*,
+	*l3*, *l2*, *l1*, *core* (the default) or *thread*.
+
+*--kind* *any*|*fast*|*slow*
+	The fastest kind among the usable CPUs, or the others. With one kind, all.
+
+*--node* *current*|_LIST_
+	Only these NUMA nodes, such as 0,2-3. *current* is the one that the command runs on.
+	With *--root*, *--pid* or *--cgroup*, or when it runs outside *--cpus*, that is
+	the node of the first usable CPU.
+
+*--subset* _SPEC_
+	Part of the machine, in the syntax of KMP_HW_SUBSET, such as 1s,4c@2,1t.
+
+*--format* *taskset*|*omp*|*vllm*|*vllm-nodes*
+	Print only a value: all masks together for *taskset -c*; each worker's mask for
+	OMP_PLACES; or the workers' CPUs for VLLM_CPU_OMP_THREADS_BIND, as one rank or as
+	a rank for each node.
+
+The JSON has an array *workers* of objects with these keys.
+
+*cpu*, *cpus*
+	The worker's place, and its mask.
+
+*node*, *kind*
+	That CPU's NUMA node, and its kind of core, 0 being the machine's fastest.
+
+*l1d*, *l2*, *l3*
+	The group's portion of the worker's cache, divided among the workers on it. *l3*
+	is null if there is none.
+
+*peers*
+	The indexes of the workers on its L3, else on its L2, itself included.
 
 # ENVIRONMENT
 
@@ -195,4 +266,4 @@ not found.
 
 # SEE ALSO
 
-*cachebudgetd*(8), *cachebudget.conf*(5), *libcachebudget*(3)
+*cachebudgetd*(8), *cachebudget.conf*(5), *libcachebudget*(3), *libcachebudget-plan*(3)
