@@ -10,6 +10,7 @@
 #ifndef CACHEBUDGET_PLAN_H
 #define CACHEBUDGET_PLAN_H
 
+#include "cachebudget-tile.h"
 #include "cachebudget.h"
 
 #ifdef __cplusplus
