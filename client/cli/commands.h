@@ -11,3 +11,6 @@ int capture_main(int argc, char **argv);
 
 int topology_main(int argc, char **argv);
 int place_main(int argc, char **argv);
+
+int tile_main(int argc, char **argv);
+int devices_main(int argc, char **argv);

@@ -22,6 +22,9 @@ static const struct command commands[] = {
 
     {"topology", topology_main, "The machine's packages, caches and cores"},
     {"place", place_main, "A CPU, cache shares and peers for each worker"},
+
+    {"tile", tile_main, "Tile sizes for attention, gemm or histograms"},
+    {"devices", devices_main, "OpenCL devices and their caches"},
 };
 
 struct invocation {
