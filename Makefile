@@ -80,12 +80,32 @@ $(BUILD)/lib%.a:
 	$(AR) rcs $@ $(BUILD)/objects/$*.o
 
 $(BUILD)/cachebudget: $(CLI) $(COMMON) $(PLAN) $(CLIENT) $(CORE)
-	$(LINK) $^ -ljansson -linih -o $@
+	$(LINK) $^ -ljansson -linih -ldl -o $@
 
 $(BUILD)/cachebudgetd: $(DAEMON) $(COMMON) $(CORE)
 	$(LINK) $^ -lsystemd -linih -o $@
 
 # Examples
+
+.PHONY: examples
+
+# The kernels take their vector width from the compiler's target: by default, this machine.
+KERNEL_FLAGS ?= $(if $(filter x86_64 aarch64,$(shell uname -m)),-march=native)
+KERNELS := $(call objects,docs/examples/kernels/*.c)
+EXAMPLES := $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
+EXAMPLE_LIBRARIES := $(KERNELS) $(BUILD)/libcachebudget-plan.a $(BUILD)/libcachebudget.a
+
+examples: $(EXAMPLES)
+
+$(KERNELS): COMPILE += $(KERNEL_FLAGS) -ffp-contract=fast
+$(BUILD)/objects/docs/examples/openmp_resize.o: COMPILE += -fopenmp
+$(BUILD)/examples/openmp_resize: private LINK += -fopenmp
+
+$(BUILD)/examples/%: $(BUILD)/objects/docs/examples/%.o $(EXAMPLE_LIBRARIES)
+	@mkdir -p $(@D)
+	$(LINK) $^ -lm -o $@
+
+test-system: examples
 
 # Installing and packaging
 
@@ -191,6 +211,24 @@ $(BUILD)/tests/bench/place: $(BUILD)/objects/tests/bench/place.o $(BUILD)/tests/
 
 bench-place: $(BUILD)/tests/bench/place
 	@$<
+
+# Benchmarks: tiles, and an OpenMP pool that follows its budget
+
+.PHONY: bench bench-tiles
+
+bench: bench-tiles
+
+$(BUILD)/tests/bench/tile_sizes: $(call objects,tests/bench/tiles/*.c) $(EXAMPLE_LIBRARIES)
+	@mkdir -p $(@D)
+	$(LINK) $^ -lm -o $@
+
+$(BUILD)/objects/tests/bench/openmp_pool.o: COMPILE += -fopenmp
+$(BUILD)/tests/bench/openmp_pool: $(BUILD)/objects/tests/bench/openmp_pool.o $(BUILD)/libcachebudget.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -fopenmp -o $@
+
+bench-tiles: $(BUILD)/tests/bench/tile_sizes $(BUILD)/tests/bench/openmp_pool
+	@set -e; for benchmark in $^; do $$benchmark; echo; done
 
 # Linters
 
