@@ -30,9 +30,8 @@ enum cachebudget_layer_type {
     CACHEBUDGET_LAYER_THREAD = 7,
     /* These are never layers of their own: they appear in `equivalent` and in options. */
     CACHEBUDGET_LAYER_L1 = 8,
-    CACHEBUDGET_LAYER_LLC = 9, /* the last-level cache */
-    CACHEBUDGET_LAYER_MACHINE =
-        10, /* what a lone node or cache over several packages merges with */
+    CACHEBUDGET_LAYER_LLC = 9,      /* the last-level cache */
+    CACHEBUDGET_LAYER_MACHINE = 10, /* what a lone node or cache over packages merges with */
 };
 
 /* Room for the types of later releases too. */

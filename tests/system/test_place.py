@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from harness import KIB, MIB, Root, cli, cli_json, cpu_list
+from harness import BUILD, KIB, MIB, PROJECT, Root, cli, cli_json, cpu_list
 
 ROUNDS = 8
 LEVELS = {"l1d": 1, "l2": 2, "l3": 3}
@@ -175,6 +175,22 @@ def test_taskset_takes_the_list():
     cpus = cli("place", "--workers", 1, "--format", "taskset").stdout.strip()
     status = subprocess.check_output(["taskset", "-c", cpus, "cat", "/proc/self/status"], text=True)
     assert f"Cpus_allowed_list:\t{cpus}\n" in status
+
+
+def test_the_example_on_the_shared_library(scratch):
+    program = scratch / "pinned_pool"
+    subprocess.run(["cc", PROJECT / "docs/examples/pinned_pool.c", f"-I{PROJECT}/include",
+                    f"-L{BUILD}", "-lcachebudget-plan", "-lcachebudget", "-pthread", "-o", program],
+                   check=True)
+    env = {"LD_LIBRARY_PATH": BUILD, "CACHEBUDGET_SOCKET": scratch / "none"}
+    pool = subprocess.run([program], env=env, capture_output=True, text=True, check=True)
+    refusal = subprocess.run([program, "1s,8192c"], env=env, capture_output=True, text=True)
+
+    assert pool.stderr == ""
+    assert set(pool.stdout.splitlines()) == {
+        f"worker {i}: CPU {worker['cpu']}, {worker['l2']} bytes of L2"
+        for i, worker in enumerate(cli_json("place", "--config", os.devnull)["workers"])}
+    assert refusal.returncode == 1 and "'8192c'" in refusal.stderr
 
 
 def test_the_table(root):
