@@ -1,9 +1,9 @@
 /* The layers, as a caller gets them. */
 #include <stdio.h>
-#include <string.h>
 
 #include "client/plan/hierarchy.h"
 #include "client/plan/layer_names.h"
+#include "client/plan/sized.h"
 #include "core/util.h"
 
 static void summarize(struct cachebudget_layers *layers) {
@@ -25,7 +25,6 @@ int cachebudget_layers_get(const struct cachebudget_snapshot *snapshot,
     if (r < 0)
         return r;
     summarize(&hierarchy.layers);
-    memset(layers, 0, size);
-    memcpy(layers, &hierarchy.layers, MIN(size, sizeof *layers));
+    sized_write(layers, size, &hierarchy.layers, sizeof *layers);
     return 0;
 }

@@ -1,24 +1,20 @@
 /* cachebudget_place(): checks the options, and takes the steps in turn. */
-#include <string.h>
-
 #include "client/plan/layer_names.h"
 #include "client/plan/place_error.h"
 #include "client/plan/place_filter.h"
 #include "client/plan/place_order.h"
 #include "client/plan/placement.h"
+#include "client/plan/sized.h"
 #include "core/util.h"
 
 #define FIRST_OPTIONS_SIZE (offsetof(struct cachebudget_place_options, subset) + sizeof(char *))
 
-/* A newer caller's struct is fine while it leaves the newer options at their defaults. */
 static int copy_options(struct cachebudget_place_options *options, const void *given, size_t size,
                         struct cachebudget_place_error *error) {
     if (size < FIRST_OPTIONS_SIZE)
         return place_fail(error, -EINVAL, "size %zu is too small for the options", size);
-    memcpy(options, given, MIN(size, sizeof *options));
-    for (size_t i = sizeof *options; i < size; i++)
-        if (((const char *)given)[i])
-            return place_fail(error, -E2BIG, "the option at byte %zu needs a newer library", i);
+    if (!sized_read(options, sizeof *options, given, size))
+        return place_fail(error, -E2BIG, "an option is set that needs a newer library");
     return 0;
 }
 
