@@ -144,5 +144,6 @@ bool machine_is_valid(const struct machine *machine) {
         if (machine->cpus[cpu].online && !cpu_is_valid(machine, cpu))
             return false;
     return machine->cpu_count > 0 && machine->cpus[machine->cpu_count - 1].online &&
-           machine->cautious_local && machine->cautious_last;
+           cache_size_is_valid(machine->cautious_local) &&
+           cache_size_is_valid(machine->cautious_last);
 }

@@ -1,10 +1,15 @@
 /* Numbers as the kernel writes them. No locale, sign or base prefix is involved. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Anything larger is taken for garbage. The bound also keeps the budget rule within 64 bits. */
 #define CACHE_SIZE_MAX (UINT64_C(1) << 40)
+
+static inline bool cache_size_is_valid(uint64_t bytes) {
+    return bytes >= 1 && bytes <= CACHE_SIZE_MAX;
+}
 
 const char *skip_space(const char *text);
 

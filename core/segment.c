@@ -124,16 +124,23 @@ static bool inputs_are_valid(const struct cachebudget_snapshot *snapshot) {
            machine_is_valid(&snapshot->machine);
 }
 
+static bool level_is_plausible(const struct cachebudget_level *level, unsigned cpus) {
+    return !level->size == !level->instances && !level->size == !level->line &&
+           level->instances <= cpus && level->budget <= level->per_cpu &&
+           level->per_cpu <= level->per_core && level->per_core <= level->size &&
+           level->size <= MIN(level->reach, CACHE_SIZE_MAX) && level->total <= level->reach &&
+           level->reach <= level->instances * CACHE_SIZE_MAX;
+}
+
 static bool budget_is_plausible(const struct cachebudget_snapshot *snapshot) {
     const struct cachebudget *budget = &snapshot->budget;
 
-    for (unsigned index = 0; index < CACHEBUDGET_LEVELS; index++) {
-        const struct cachebudget_level *level = budget_level(budget, index);
-        if (level->budget > level->per_cpu || level->per_cpu > level->size ||
-            level->size > CACHE_SIZE_MAX || (index <= L2 && (!level->size || !level->line)))
+    for (unsigned index = 0; index < CACHEBUDGET_LEVELS; index++)
+        if (!level_is_plausible(budget_level(budget, index), budget->cpus))
             return false;
-    }
-    return budget->cpus == cpuset_count(&snapshot->cpus) && budget->local && budget->last &&
+    return budget->cpus == cpuset_count(&snapshot->cpus) && budget->l1d.size && budget->l2.size &&
+           cache_size_is_valid(budget->local) && cache_size_is_valid(budget->last) &&
+           budget->fill == snapshot->policy.fill && budget->group_threads == budget->threads &&
            budget->cores >= 1 && budget->cores <= budget->cpus &&
            budget->threads == budget_threads(budget->cpus, snapshot->limits.quota) &&
            budget->threads <= budget->threads_ceil && budget->threads_ceil <= budget->cpus &&
