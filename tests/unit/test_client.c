@@ -54,7 +54,7 @@ ROOT_TEST(get_follows_the_counter_and_read_does_not) {
 ROOT_TEST(the_generation_counts_changes_in_content_and_moved_cpus) {
     DAEMON(daemon, root);
     AUTO_CLIENT client = live_client(&daemon, root);
-    uint64_t mask = 0;
+    cpu_set_t mask;
 
     daemon.snapshot.limits.cpus = cpus_of("0-1");
     fake_daemon_allow(&daemon, 2);
@@ -65,7 +65,7 @@ ROOT_TEST(the_generation_counts_changes_in_content_and_moved_cpus) {
     daemon.snapshot.limits.cpus = cpus_of("2-3");
     fake_daemon_allow(&daemon, 2);
     assert_int_equal(cachebudget_cpus(client, &mask, sizeof mask), 0);
-    assert_true(CPU_ISSET_S(2, sizeof mask, (cpu_set_t *)&mask) && __builtin_popcountll(mask) == 2);
+    assert_true(CPU_ISSET(2, &mask) && CPU_COUNT(&mask) == 2);
     assert_int_equal(current(client).generation, generation + 1);
 }
 
