@@ -1,0 +1,93 @@
+cachebudgetd(8)
+
+# NAME
+
+cachebudgetd - publish each cgroup's thread count and cache budgets
+
+# SYNOPSIS
+
+*cachebudgetd* [*--socket* _PATH_] [*--config* _FILE_] [*--root* _DIR_]
+
+# DESCRIPTION
+
+*cachebudgetd* reads the machine's caches from sysfs, and the cpuset and CPU quota
+of each cgroup that has a client. It finds a client's cgroup from the credentials of
+its connection, and hands it read-only shared memory with that cgroup's budget and
+no other's. Clients use *libcachebudget*(3).
+
+It follows changes to limits with inotify, and CPU hotplug with the kernel's
+uevents. While it has clients, it also looks once a second for the changes that
+raise no event.
+
+It needs no privilege and stays in the foreground. It must see its clients'
+processes and the whole cgroup tree, so run it on the host, and mount the directory
+/run/cachebudget into containers.
+
+Under systemd, enable *cachebudgetd.socket*, and the first client starts the
+service. Messages go to the journal, with *CACHEBUDGET_CGROUP=* on those about one
+cgroup, or to standard error when it runs in a shell.
+
+# OPTIONS
+
+*--socket* _PATH_
+	Listen on _PATH_ in place of /run/cachebudget/socket. Anyone who can reach the
+	socket may connect. One left by a dead daemon is replaced; if a daemon is
+	listening there, this one refuses to start. A socket passed by systemd takes
+	precedence.
+
+*--config* _FILE_
+	Read _FILE_, which must exist, in place of /etc/cachebudget.conf.
+
+*--root* _DIR_
+	Read _DIR_/sys, _DIR_/proc and _DIR_/etc/cachebudget.conf in place of the real
+	ones, for tests. A client's cgroup comes from _DIR_/proc/_PID_/cgroup.
+
+*--help*, *--usage*, *--version*
+	Print that and exit.
+
+# SIGNALS
+
+*SIGHUP*
+	Read the configuration, the mounts and the machine again, and update the
+	clients. If the configuration is bad, log why and keep the previous one.
+
+*SIGTERM*, *SIGINT*
+	Exit. Clients work out their own budgets, under the last published policy and
+	quota, until a daemon is back.
+
+# LIMITS
+
+|[ *what*
+:] *at most*
+|  connections
+:  65,536
+|  connections a cgroup
+:  16,384
+|  cgroups that have clients
+:  4,096
+|  depth of a cgroup
+:  64
+|  CPUs
+:  8,192
+
+A low hard limit on open files lowers the first three; the daemon logs those in
+force when it starts. A client past a limit is told why and works out its own
+budget. The daemon logs such refusals, at a limited rate.
+
+# EXIT STATUS
+
+0 after *SIGTERM* or *SIGINT*, 1 for a failure such as a bad configuration or a
+socket in use, and 2 for wrong usage.
+
+# EXAMPLE
+
+Try it on a private socket:
+
+```
+cachebudgetd --socket "$XDG_RUNTIME_DIR/cachebudget" &
+CACHEBUDGET_SOCKET="$XDG_RUNTIME_DIR/cachebudget" cachebudget watch
+```
+
+# SEE ALSO
+
+*cachebudget*(1), *libcachebudget*(3), *cachebudget.conf*(5), *cgroups*(7)
