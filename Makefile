@@ -197,6 +197,76 @@ test-vm: all man $(VM_PROGRAMS)
 
 # Fuzzing, models and other platforms
 
+.PHONY: test-fuzz run-fuzzers test-model test-abi abi-baseline abi-libraries test-cross test-platform
+
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+# Seeded and short. For a real search, try FUZZ_FLAGS=-max_total_time=3600.
+FUZZ_FLAGS ?= -seed=1 -runs=100000
+
+test-fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined run-fuzzers
+
+run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
+
+$(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(CORE) $(COMMON) $(CLIENT) $(PLAN)
+	$(LINK) -fsanitize=fuzzer $^ -linih -o $@
+
+fuzz_seeds = $(if $(filter segment,$(1)),$(wildcard tests/abi/version-*),tests/fuzz/seeds/$(1))
+
+# The corpus starts empty, so that a run repeats. The log names the file of a failing input.
+run-fuzzer-%: $(BUILD)/fuzz_%
+	rm -rf $<.corpus && mkdir $<.corpus
+	$< $(FUZZ_FLAGS) -timeout=20 -artifact_prefix=$<. $<.corpus $(call fuzz_seeds,$*) 2>$<.log || \
+		{ tail -n 40 $<.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $<.log)"
+
+test-model:
+	tests/model/check.sh $(BUILD)/model
+
+# The libraries with the debugging information that abidw reads, whatever the user's flags are.
+abi-libraries:
+	$(MAKE) BUILD=$(BUILD)/abi CC=gcc CFLAGS=-g LDFLAGS= \
+		$(BUILD)/abi/libcachebudget.so $(BUILD)/abi/libcachebudget-plan.so
+
+test-abi: abi-libraries
+	$(PYTHON) tests/abi/abi.py check $(BUILD)/abi
+	$(PYTHON) -m pytest -q -p no:cacheprovider tests/abi
+
+# Run at each release, so that what the release added is guarded too.
+abi-baseline: abi-libraries
+	$(PYTHON) tests/abi/abi.py record $(BUILD)/abi
+
+PLATFORMS := aarch64 i686 musl
+cross_tools = CC=$(1)-linux-gnu-gcc AR=$(1)-linux-gnu-ar OBJCOPY=$(1)-linux-gnu-objcopy
+aarch64_TOOLS := $(call cross_tools,aarch64) EMULATOR=qemu-aarch64
+i686_TOOLS = $(call cross_tools,i686) EMULATOR=$(if $(filter x86_64,$(shell uname -m)),,qemu-i386)
+musl_TOOLS := CC=musl-gcc
+
+test-cross: $(PLATFORMS:%=test-cross-%)
+
+test-cross-%: $(BUILD)/cachebudget $(BUILD)/cachebudgetd
+	$(MAKE) BUILD=$(BUILD)/$* NATIVE_BUILD=$(BUILD) $($*_TOOLS) CPPFLAGS=-Itests/cross test-platform
+
+# The others test code that needs inih or libsystemd, which only the native build has.
+LIBRARY_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/cross/%,\
+	$(shell grep -sLE 'include "(common|daemon|client/cli)/' tests/unit/test_*.c))
+
+# Static, so that they need no loader for the platform.
+$(BUILD)/tests/cross/test_%: $(BUILD)/objects/tests/unit/test_%.o $(CORE) $(CLIENT) $(PLAN) $(TEST_SUPPORT)
+	@mkdir -p $(@D)
+	$(LINK) -static $^ -pthread -o $@
+
+$(BUILD)/tests/cross/reader: $(BUILD)/objects/tests/cross/reader.o $(BUILD)/libcachebudget.a
+	@mkdir -p $(@D)
+	$(LINK) -static $^ -o $@
+
+test-platform: $(LIBRARY_TESTS) $(BUILD)/tests/cross/reader $(BUILD)/libcachebudget.so \
+	$(BUILD)/libcachebudget-plan.so $(BUILD)/libcachebudget-plan.a
+	@set -e; for test in $(LIBRARY_TESTS); do echo $$test; \
+		EMULATOR=$(EMULATOR) timeout -s KILL 300 $(EMULATOR) $$test; done
+	BUILD=$(abspath $(NATIVE_BUILD)) READER='$(EMULATOR) $(BUILD)/tests/cross/reader' MACHINES= \
+		$(PYTHON) -m pytest -q -p no:cacheprovider tests/system/cross_reader.py
+
 # Benchmarks
 
 # Benchmarks: placement
