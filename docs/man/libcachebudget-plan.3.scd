@@ -42,6 +42,8 @@ _size_.
 Calls that return int give 0 on success. On failure they give a negative errno and
 leave their outputs alone.
 
+The calls that size tiles are in *cachebudget-tile*(3).
+
 ## Layers
 
 *cachebudget_layers_get*() describes how the snapshot's CPUs nest. To describe or
@@ -125,6 +127,6 @@ _error_ is NULL. The text may quote the subset, whatever bytes that holds.
 
 # SEE ALSO
 
-*cachebudget*(1), *libcachebudget*(3), *sched_setaffinity*(2)
+*cachebudget*(1), *cachebudget-tile*(3), *libcachebudget*(3), *sched_setaffinity*(2)
 
 The guide placement.md has the ordering rule and the syntax of subsets.
