@@ -72,7 +72,8 @@ def drop_appended_members(corpus, old_sizes):
 def is_compatible(library, scratch):
     baseline, current = BASELINE / f"{library.stem}.abi", scratch / f"{library.stem}.abi"
     corpus = ElementTree.fromstring(describe(library))
-    drop_appended_members(corpus, sized_structs(ElementTree.parse(baseline)))
+    for description in BASELINE.glob("*.abi"):  # the planners take the client's structs too
+        drop_appended_members(corpus, sized_structs(ElementTree.parse(description)))
     current.write_bytes(ElementTree.tostring(corpus))
     command = "abidiff", "--no-default-suppression", "--no-added-syms", "--harmless"
     return subprocess.run([*command, baseline, current]).returncode == 0
