@@ -124,20 +124,41 @@ def ask_hwloc(root):
     return list(ElementTree.fromstring(result.stdout).iter("object"))
 
 
+def cache_of(element):
+    """In the form of `cachebudget topology --json`."""
+    return dict(level=int(element.get("depth")), type=CACHE_TYPES[element.get("cache_type")],
+                size=int(element.get("cache_size")), line=int(element.get("cache_linesize")),
+                ways=int(element.get("cache_associativity")), cpus=cpus_of(element), guessed=False)
+
+
+def in_order(caches):
+    return sorted(caches, key=lambda cache: (cache["level"], cache["type"], cache["cpus"]))
+
+
+def check_level(ours, instances):
+    if not instances:
+        assert ours is None
+        return
+    assert ours["instances"] == len(instances)
+    assert ours["reach"] == sum(cache["size"] for cache in instances)
+    assert ours["per_cpu"] == min(cache["size"] // len(cache["cpus"]) for cache in instances)
+    assert ours["line"] == max(cache["line"] for cache in instances)
+    assert (ours["size"], ours["ways"]) == min((each["size"], each["ways"]) for each in instances)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_probe_agrees_with_hwloc(scratch, seed):
     root, online = generate(scratch, seed)
     ours, theirs = cli_json("topology", "--root", root), ask_hwloc(root)
+    caches = [cache_of(element) for element in theirs if element.get("type").endswith("Cache")]
 
     assert ours["online"] == cpus_of(theirs[0]) == online
     for key, kind in ("cores", "Core"), ("packages", "Package"), ("numa_nodes", "NUMANode"):
         assert sorted(ours[key]) == sorted(cpus_of(o) for o in theirs if o.get("type") == kind), key
-    assert sorted(
-        (cache["level"], cache["type"], cache["cpus"], cache["size"], cache["line"], cache["ways"])
-        for cache in ours["caches"]
-    ) == sorted(
-        (int(o.get("depth")), CACHE_TYPES[o.get("cache_type")], cpus_of(o),
-         *(int(o.get(f"cache_{name}")) for name in ("size", "linesize", "associativity")))
-        for o in theirs if o.get("type").endswith("Cache")
-    )
-    assert not any(cache["guessed"] for cache in ours["caches"])
+    assert in_order(ours["caches"]) == in_order(caches)
+
+    # A budget needs no instruction caches, so its probe takes a shorter way.
+    budget = cli_json("show", "--root", root)
+    for level, key in enumerate(("l1d", "l2", "l3", "l4"), 1):
+        check_level(budget[key], [cache for cache in caches
+                                  if cache["level"] == level and cache["type"] != "instruction"])
