@@ -80,7 +80,7 @@ $(BUILD)/lib%.a:
 	$(AR) rcs $@ $(BUILD)/objects/$*.o
 
 $(BUILD)/cachebudget: $(CLI) $(COMMON) $(PLAN) $(CLIENT) $(CORE)
-	$(LINK) $^ -ljansson -linih -ldl -o $@
+	$(LINK) $^ -ljansson -linih -ldl -lm -o $@
 
 $(BUILD)/cachebudgetd: $(DAEMON) $(COMMON) $(CORE)
 	$(LINK) $^ -lsystemd -linih -o $@
@@ -143,6 +143,9 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/programs/*.c))
 TEST_SUPPORT := $(call objects,tests/support/*.c)
 
+# The parts of the tool that only compute.
+$(BUILD)/tests/internal.a: $(call objects,client/cli/steps.c client/cli/verdict.c)
+
 # Everything but the programs' mains, as an archive, so that a test links only what it calls.
 $(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(PLAN) $(DAEMON)) $(TEST_SUPPORT)
 	@mkdir -p $(@D)
@@ -151,7 +154,7 @@ $(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE) $(COMMON) $(CLIENT) $(P
 
 $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/tests/internal.a
 	@mkdir -p $(@D)
-	$(LINK) $^ -lcmocka -linih -lsystemd -pthread -o $@
+	$(LINK) $^ -lcmocka -linih -lsystemd -lm -pthread -o $@
 
 $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(BUILD)/tests/internal.a
 	@mkdir -p $(@D)

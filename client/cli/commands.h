@@ -8,6 +8,7 @@ int env_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int capture_main(int argc, char **argv);
+int measure_main(int argc, char **argv);
 
 int topology_main(int argc, char **argv);
 int place_main(int argc, char **argv);

@@ -19,6 +19,7 @@ static const struct command commands[] = {
     {"explain", explain_main, "Why the budget is what it is, and what is wasted"},
     {"list", list_main, "Every cgroup that has a limit"},
     {"capture", capture_main, "Save the files behind the answers, for a bug report"},
+    {"measure", measure_main, "The caches' real sizes, by timing loads"},
 
     {"topology", topology_main, "The machine's packages, caches and cores"},
     {"place", place_main, "A CPU, cache shares and peers for each worker"},

@@ -14,6 +14,9 @@ struct topology {
 json_t *topology_json(const struct topology *topology);
 void print_topology_tree(const struct topology *topology);
 
+/* With the snapshot's CPUs and their shares marked. */
+void print_topology_svg(const struct cachebudget_snapshot *snapshot);
+
 /* Adds the layers of the snapshot's CPUs to `object`, and returns that. */
 json_t *with_layers(json_t *object, const struct cachebudget_snapshot *snapshot);
 

@@ -22,8 +22,7 @@ cgroup.
 
 # COMMON OPTIONS
 
-These may come before the command or after it. A command refuses those that mean
-nothing to it.
+These may come before the command or after it.
 
 *--json*
 	Print JSON, on one line. Sizes are in bytes, and a set of CPUs is an array of
@@ -150,6 +149,116 @@ for a POSIX shell, or as a JSON object of strings:
 A later *env* in that shell counts as a run inside it: it brings the values up to
 date, unless the first had *--share*. Unset CACHEBUDGET_SHARE to start over.
 
+## explain
+
+Says where each number of *show* comes from: the cgroups and the affinity that narrow
+the CPUs, the file that sets the quota, the lines of the configuration, the CPUs
+outside the set that share its caches, what is guessed and why, and the arithmetic.
+It says so if the daemon's answer is not what the files visible to the caller give.
+
+It also points out waste: a set of CPUs that splits cores, straddles more L3s than
+it needs, or mixes kinds of core. Try another set with *--cpus*. The JSON has the keys
+of *show*, and these.
+
+*cpuset_cgroup*, *quota_cgroup*
+	The cgroup's name, which with cgroup v1 may differ between the two; or null.
+
+*cpuset_files*
+	The *file* of each cgroup that narrows the CPUs, outermost first, and the *cpus*
+	that it leaves.
+
+*narrowed_by_affinity*, *quota_file*
+	Whether the affinity narrows them further; the file with the smallest quota, or
+	null.
+
+*config*
+	For each of *fill*, *l1d*, *l2*, *l3* and *l4*, the *file* and *line* that set it, or
+	null.
+
+*caches*
+	For each instance that the set touches: *level*, *size*, its CPUs *inside* and
+	*outside* the set, the set's *portion* in bytes, and the size's *origin*. That is
+	*reported*, *configured*, or one of the guesses *no_size* and *not_listed*.
+
+*limits_guessed_because*
+	A sentence, or null.
+
+*daemon_differs*
+	Any of *cpus*, *quota* and *config*. No file is named for those.
+
+*waste*
+	Those that apply of *split_cores* (their CPUs *inside* and *outside* the set),
+	*straddled_l3s* (how many are *touched* and *needed*, and the CPUs that the set
+	*fits_in*) and *mixed_kinds* (the set's CPUs of each kind, fastest first).
+
+## list
+
+Prints a row for each cgroup that sets a quota or has other CPUs than its parent,
+with the budget that *show --cgroup* gives it. One that only inherits a limit is left
+out. A ~ marks a guess. It asks no daemon. The JSON has an array *cgroups*, whose
+objects have *cgroup*, *sets_cpuset*, *sets_quota* and the keys of *show*.
+
+*--prometheus*
+	Print these gauges, labelled by *cgroup*, and the last two also by *level*.
+
+```
+cachebudget_threads, cachebudget_cpus, cachebudget_cores
+cachebudget_quota_cpus          absent with no quota
+cachebudget_guessed             1 if there are guesses
+cachebudget_cache_budget_bytes  a level's budget
+cachebudget_cache_share_bytes   a level's total
+```
+
+Here and in *explain*, a byte of a name that is not printable UTF-8 is written \\xNN.
+A backslash that would read as such an escape becomes \\x5c, so no two cgroups get the
+same name; systemd's \\x2d stays as it is. JSON has the exact name, unless that is not
+UTF-8 or has such a backslash.
+
+## capture
+
+*cachebudget capture* [_OPTION_...] _DIR_
+
+Saves the files behind the answers into _DIR_, which must be new or empty, so that
+*--root* _DIR_ gives the same answers on any machine. With *--pid* or *--cgroup*, the
+replay's caller takes that one's place.
+
+It holds the sysfs and cgroup files that were read, the affinity, the cgroup's own
+mounts, the words of /proc/cpuinfo that tell the architecture, and the settings that
+applied, without comments. Names of cgroups, mount points and groups, which may hold
+that of a host or a user, become name1, name2 and so on. It warns if the replay gives
+another budget, as when the daemon sees a limit that the caller cannot.
+
+*--keep-names*
+	Keep those names.
+
+## measure
+
+Times dependent loads over working sets from 4 KiB to at most 192 MiB, for five seconds
+on one CPU; *--cpus* chooses which. It plots the curve, sets its steps beside the
+reported sizes, and prints the *[cache]* lines that would correct a wrong or guessed
+size. Under *--root*, only the reported sizes come from there. Each level gets a
+verdict.
+
+*agrees*, *differs*
+	The larger size is, or is not, less than 1.3 times the smaller.
+
+*found*
+	The size was a guess, or the level was not listed.
+
+*crowded*
+	A shared cache held less than its size, which other work can explain.
+
+*noisy*
+	The step did not show alike in two of four runs, or another thread was using
+	the core's caches. The size is marked with ~.
+
+*no_step*
+	The curve has no step for this level.
+
+The JSON has *cpu*, *config* (those lines, or an empty string), *curve* (a *size* and the
+*ns* of a load for each point), and *l1d* to *l4*: null, or *verdict*, *reported*, *guessed*,
+*measured* and *ns*. The exit status is 0 whatever the verdicts.
+
 ## topology
 
 Sums up the layers of the usable CPUs in one line, then draws the whole machine as a
@@ -180,6 +289,10 @@ from its parent's. Its JSON has these keys.
 *uniform*, *last_level_cache*
 	Whether the ratios multiply to the number of CPUs, and the first known of *l3*,
 	*l2*, *l1* and *package*.
+
+*--svg* prints a picture instead: packages, data caches and cores, with the process's
+CPUs and its share of each cache marked. It has its own ground, for light and dark
+pages alike.
 
 ## place
 

@@ -1,0 +1,1 @@
+cachebudget.bash
