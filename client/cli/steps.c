@@ -165,6 +165,6 @@ void steps_find(const struct curve *curve, struct steps *steps) {
         unsigned agreeing = 0;
         for (unsigned run = 0; run < CURVE_RUNS; run++)
             agreeing += confirms(&runs[run], i, steps->items[i].size);
-        steps->items[i].is_sure &= agreeing >= RUNS_THAT_AGREE;
+        steps->items[i].is_sure &= agreeing >= RUNS_THAT_AGREE && steps->items[0].is_sure;
     }
 }

@@ -60,7 +60,8 @@ def test_names_each_step_that_narrows(root):
     root.place("self", "/a/b")
     root.write("proc/self/status", "Cpus_allowed_list:\t0-3")
     explanation, text = explain(root)
-    assert files(explanation) == [("/a/cpuset.cpus", "2,3,4,5,6,7"), ("/a/b/cpuset.cpus", "2,3,4,5")]
+    assert files(explanation) == [("/a/cpuset.cpus", "2,3,4,5,6,7"),
+                                  ("/a/b/cpuset.cpus", "2,3,4,5")]
     assert explanation["narrowed_by_affinity"] and "the affinity leaves CPUs 2-3" in text
     assert not explain(root, "--ignore-affinity")[0]["narrowed_by_affinity"]
 
@@ -180,7 +181,8 @@ def test_the_arithmetic_holds_on_real_machines(capture, capture_name):
                        if cache["level"] == number)
         assert portions == (explanation[key] or {"total": 0})["total"]
     units = {"B": 1, "KiB": KIB, "MiB": MIB}
-    fractions = re.findall(r"([\d.]+) (\w+) = ([\d.]+) (\w+)(?: × (\d+) on the core)? / (\d+)", text)
+    fractions = re.findall(r"([\d.]+) (\w+) = ([\d.]+) (\w+)(?: × (\d+) on the core)? / (\d+)",
+                           text)
     assert len(fractions) >= 4
     for share, share_unit, size, size_unit, part, whole in fractions:
         assert float(share) * units[share_unit] == pytest.approx(

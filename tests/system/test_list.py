@@ -14,7 +14,7 @@ from harness import cli, cli_json
 ODD_NAMES = [b'/a"b', b"/a\\b", b"/a\\", b"/a b", b"/a\tb", b"/a\\x09b", b"/a\\x5cx09b", b"/a\nb",
              b"/a\rb", b"/\x1b[2J", b"/\xff", b"/\xfe", b"/\\xff", b"/\\\xff", b"/\xc3",
              b"/\xed\xa0\x80", b"/a-b", b"/a\\x2db.scope", b'/"} 1#', "/é\u202e\u2028".encode(),
-             b"/" + b"\xff" * 255 + b"/" + b"\xfe" * 255, b"/" + b"\xff" * 255 + b"/" + b"\xfd" * 255]
+             *(b"/" + b"\xff" * 255 + b"/" + b"\xfe" * 254 + end for end in (b"1", b"2"))]
 
 
 def listed(root):

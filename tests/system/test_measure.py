@@ -6,6 +6,7 @@ import pty
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -60,16 +61,20 @@ def test_on_a_terminal_it_corrects_a_wrong_and_a_guessed_size(scratch):
 
 def test_with_no_time_on_the_cpu_it_is_sure_of_nothing():
     screen, terminal = pty.openpty()
+    start = time.monotonic()
     with subprocess.Popen([CLI, "measure", "--json"], stdout=subprocess.PIPE,
                           stderr=terminal) as process:
         os.read(screen, 1)
         process.send_signal(signal.SIGSTOP)
+        head_start = time.monotonic() - start
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(5.1)
         process.send_signal(signal.SIGCONT)
         result = json.loads(process.communicate(timeout=PATIENCE)[0])
     os.close(screen)
     os.close(terminal)
+    if head_start > 1.2:
+        pytest.skip("the machine was too busy to stop the tool within its first run")
     assert result["l1d"]["verdict"] in UNSURE and result["config"] == ""
 
 

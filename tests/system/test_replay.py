@@ -110,13 +110,15 @@ def test_an_odd_mount_of_a_subtree(root, scratch):
 @pytest.mark.parametrize("cgroup", ["/gone", "/../outside"])
 def test_guessed_limits_stay_guessed(root, scratch, cgroup):
     root.place("self", cgroup)
-    assert cli_json("show", "--root", check_replay(scratch, "--root", root))["guesses"] == ["limits"]
+    saved = check_replay(scratch, "--root", root)
+    assert cli_json("show", "--root", saved)["guesses"] == ["limits"]
 
 
 def test_an_affinity_outside_the_online_cpus(root, scratch):
     root.write(f"{CPU}/online", "0-1")
     root.write("proc/self/status", "Cpus_allowed_list:\t6-7")
-    assert cli_json("show", "--root", check_replay(scratch, "--root", root))["guesses"] == ["limits"]
+    budget = cli_json("show", "--root", check_replay(scratch, "--root", root))
+    assert (budget["cpus"], budget["l2"]["guessed"]) == ([6, 7], False)
 
 
 @pytest.mark.parametrize("line, local", [("cpu family\t: 6", 128), ("Features\t: fp asimd", 32),
