@@ -349,6 +349,103 @@ The JSON has an array *workers* of objects with these keys.
 *peers*
 	The indexes of the workers on its L3, else on its L2, itself included.
 
+## tile
+
+*cachebudget tile* *attention*|*gemm*|*histogram* [_OPTION_...]
+
+Prints tile sizes for a kernel's shape. The guide tiling.md has the rules. Each _N_
+is at least 1, and defaults are in brackets. A shape that contradicts itself or
+overflows is wrong usage.
+
+*--l1d-budget*, *--l2-budget*, *--l3-budget* _SIZE_[:_WAYS_]
+	Plan on all of _SIZE_, in bytes or with K, M or G, in place of that level of the
+	machine. An L3 of 0 is none. Only *gemm* reads the ways, and it takes the sizes
+	of L2 and L3 for *local* and *last*.
+
+## tile attention
+
+*--head-dim* _N_
+	Elements of one head [128].
+
+*--kv-bytes*, *--query-bytes*, *--logit-bytes*, *--output-bytes* _N_
+	Bytes of an element of each [2, 4, 4, 4].
+
+*--query-heads* _N_, *--kv-alignment* _N_
+	The query rows of one iteration [8], and the step of the key/value tile [32].
+
+*--queries* _N_
+	Query rows in all, if that is known.
+
+*--single-pass*
+	Each key is used once, so keys and values need not stay in the cache.
+
+*--budget* _SIZE_
+	The same as *--l2-budget*, the only level that it reads.
+
+The JSON has *query_tile* and *kv_tile* in rows, *single_pass*, a thread's
+*scratch_bytes*, the *bytes* that the tiles keep in L2, and *l2_budget*.
+
+## tile gemm
+
+*--m*, *--n*, *--k* _N_
+	A is m × k, and B is k × n [4096 each].
+
+*--element-bytes* _N_
+	Bytes of an element [8].
+
+*--mr* _N_, *--nr* _N_
+	The rows and columns of the register tile [8, 4].
+
+*--order*
+	Also list the blocks of C as they are visited, if there are at most 65536.
+
+The JSON has *kc*, *mc*, *nc*, *row_blocks*, *column_blocks*, *traversal* (*linear*,
+*fractal-u* or *hilbert*) and, with *--order*, *order*: pairs of row and column.
+*l1d*, *l2* and *l3* (or null) give the *bytes* that stay in the level, the *share*
+that was divided, and whether that was done *by_ways*.
+
+## tile histogram
+
+*--rows* _N_, *--columns* _N_
+	The size of the data [1000000, 100].
+
+*--bins* _N_, *--max-bins* _N_
+	The most bins that a column has [256].
+
+*--min-bins* _N_, *--total-bins* _N_
+	Where columns differ: the fewest that one has, and the sum over all.
+
+*--float-bytes* _N_
+	Bytes of each of a bin's two sums [8].
+
+*--row-bytes* _N_
+	For the CPU: bytes of a row's gradients, with its index if it has one [8].
+
+*--sparse*
+	For a device: some values are missing.
+
+*--device* _INDEX_
+	Plan for that one of *devices*, not for the CPU.
+
+*--compute-units* _N_, *--global-cache* _SIZE_, *--fast-memory* _SIZE_, *--max-work-group* _N_
+	Replace what the device reports. Fast memory is a unit's local memory unless you
+	give its L1 here. Without *--device* these describe one, and need no OpenCL; the
+	last two then default to 0 and 1024.
+
+For the CPU, the JSON has *strategy* (*rows* or *passes*), the histogram's *bytes*,
+whether it *fits* the *budget*, *passes*, *pass_columns*, *block_rows* and
+*strip_columns*. For a device it has *strategy* (*atomics*, *buffers* or
+*local-memory*), *bytes*, *blocks*, *block_rows*, *work_group*, *buffers*, and the
+figures that were used as *device*.
+
+## devices
+
+Lists the OpenCL devices. It loads libOpenCL.so.1 when it runs; with no loader, driver
+or device it says which is missing, and exits with 0. The JSON has *devices*, each with
+*index*, *name*, *platform*, *type* (*gpu*, *cpu*, *accelerator* or *other*),
+*compute_units*, *global_cache*, *local_memory* and *max_work_group*; and *reason*,
+which is null unless there are none.
+
 # ENVIRONMENT
 
 *CACHEBUDGET_SOCKET*

@@ -1,0 +1,110 @@
+cachebudget-tile(3)
+
+# NAME
+
+cachebudget-tile - tile sizes for attention, matrix multiplication and histograms
+
+# SYNOPSIS
+
+```
+#include <cachebudget-plan.h>
+
+int cachebudget_tile_attention(const struct cachebudget *budget,
+        const struct cachebudget_attention_shape *shape, size_t shape_size,
+        struct cachebudget_attention_tiles *tiles, size_t tiles_size,
+        const char **why);
+int cachebudget_tile_gemm(const struct cachebudget *budget,
+        const struct cachebudget_gemm_shape *shape, size_t shape_size,
+        struct cachebudget_gemm_tiles *tiles, size_t tiles_size,
+        const char **why);
+int cachebudget_tile_histogram(const struct cachebudget *budget,
+        const struct cachebudget_histogram_shape *shape, size_t shape_size,
+        struct cachebudget_histogram_tiles *tiles, size_t tiles_size,
+        const char **why);
+int cachebudget_tile_histogram_device(
+        const struct cachebudget_device *device, size_t device_size,
+        const struct cachebudget_histogram_shape *shape, size_t shape_size,
+        struct cachebudget_histogram_launch *launch, size_t launch_size,
+        const char **why);
+
+int cachebudget_traverse(uint32_t traversal, uint32_t rows,
+        uint32_t columns, uint64_t index, struct cachebudget_block *block);
+const char *cachebudget_traversal_name(uint32_t traversal);
+```
+
+Compile and link with *pkg-config --cflags --libs cachebudget-plan*.
+
+# DESCRIPTION
+
+Each planner takes a _budget_ from *cachebudget_get*() and a kernel's _shape_, and
+fills in _tiles_, none of which is ever 0. The calls are arithmetic alone: they
+allocate nothing, and any thread may make them for each operation. Pass each struct's
+*sizeof*, and zero the fields that you do not set. <cachebudget-tile.h> describes every
+field, and the guide tiling.md has the rules.
+
+To plan on other sizes than the machine's, change a copy of _budget_. These are the
+fields that each planner reads:
+
+*cachebudget_tile_attention*()
+	_l2.budget_. The result's _scratch_bytes_ follow from it, so keep one plan from
+	allocating until the operation ends.
+
+*cachebudget_tile_gemm*()
+	_size_, _ways_, _per_cpu_, _guessed_ and _budget_ of _l1d_, _l2_ and _l3_; _local_
+	and _last_. A level with 0 _ways_ is planned from its _budget_ alone.
+
+*cachebudget_tile_histogram*()
+	The _budget_ of _l1d_, _l2_ and _l3_.
+
+*cachebudget_tile_histogram_device*() takes a _device_ instead, which the caller fills
+in from its own runtime. The library never loads OpenCL.
+
+*cachebudget_traverse*() gives the block at _index_ of a grid of _rows_ × _columns_, in
+a *CACHEBUDGET_TRAVERSAL_* order. It keeps no state, so workers can share a grid through
+one atomic counter. *cachebudget_traversal_name*() returns a static string.
+
+# RETURN VALUE
+
+0 on success. On failure the calls give a negative errno and leave their outputs alone.
+A planner then points \*_why_, unless _why_ is NULL, to a static text that names the
+fields, such as "head_dim is 0".
+
+# ERRORS
+
+*EINVAL*
+	An argument is NULL, a needed field is 0, the counts of bins contradict each other,
+	or the traversal is unknown.
+
+*EOVERFLOW*
+	A size in bytes would reach 2^63, or a side of the grid 2^32 blocks.
+
+*E2BIG*
+	A struct sets a field that this release does not know.
+
+*ERANGE*
+	_index_ is past the last block.
+
+# EXAMPLE
+
+```
+struct cachebudget_gemm_shape shape = {
+    .m = m, .n = n, .k = k, .element_bytes = 8, .mr = 8, .nr = 6};
+struct cachebudget_gemm_tiles tiles;
+struct cachebudget_block block;
+const char *why;
+
+cachebudget_get(client, &budget, sizeof budget);
+if (cachebudget_tile_gemm(&budget, &shape, sizeof shape,
+                          &tiles, sizeof tiles, &why) < 0)
+    errx(1, "%s", why);
+
+for (uint64_t i = 0;
+     cachebudget_traverse(tiles.traversal, tiles.row_blocks,
+                          tiles.column_blocks, i, &block) == 0;
+     i++)
+    multiply_block(block.row * tiles.mc, block.column * tiles.nc);
+```
+
+# SEE ALSO
+
+*cachebudget*(1), *libcachebudget*(3), *libcachebudget-plan*(3)
