@@ -10,7 +10,8 @@
 
 static uint32_t columns_within(uint64_t room, const struct cachebudget_histogram_shape *shape,
                                uint32_t most) {
-    return (uint32_t)MAX(1, MIN(most, room / bins_bytes(shape, shape->max_bins)));
+    uint32_t columns = (uint32_t)MIN(most, room / bins_bytes(shape, shape->max_bins));
+    return MAX(1, columns);
 }
 
 static struct cachebudget_histogram_tiles plan(const struct cachebudget *budget,

@@ -33,10 +33,11 @@ static size_t count_wrong(const float *query, const float *keys, const float *va
 }
 
 int main(void) {
-    const float *keys = random_floats(KEYS * HEAD_DIM), *values = random_floats(KEYS * HEAD_DIM);
+    OWNED float *keys = random_floats(KEYS * HEAD_DIM), *values = random_floats(KEYS * HEAD_DIM);
+    OWNED float *queries = random_floats(QUERIES * HEAD_DIM);
+    OWNED float *output = allocate(QUERIES * HEAD_DIM, sizeof *output);
     struct kv_cache cache = kv_cache_pack(keys, values, KEYS, HEAD_DIM);
-    const struct attention attention = {&cache, QUERIES, random_floats(QUERIES * HEAD_DIM),
-                                        allocate(QUERIES * HEAD_DIM, sizeof(float))};
+    const struct attention attention = {&cache, QUERIES, queries, output};
 
     struct cachebudget budget = current_budget();
     struct cachebudget_attention_shape shape = attention_shape(&attention);
@@ -50,7 +51,7 @@ int main(void) {
 
     size_t wrong = 0;
     for (size_t i = 0; i < QUERIES * HEAD_DIM; i += HEAD_DIM)
-        wrong += count_wrong(attention.queries + i, keys, values, attention.output + i);
+        wrong += count_wrong(queries + i, keys, values, output + i);
     kv_cache_free(&cache);
     return report(wrong, QUERIES * HEAD_DIM);
 }

@@ -8,6 +8,13 @@
 #include "cachebudget.h"
 #include "kernels/vector.h"
 
+static inline void free_variable(void *variable) {
+    free(*(void **)variable);
+}
+
+/* Frees a pointer when its variable goes out of scope. */
+#define OWNED __attribute__((cleanup(free_variable)))
+
 static inline struct cachebudget current_budget(void) {
     struct cachebudget_client *client;
     struct cachebudget budget;

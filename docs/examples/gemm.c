@@ -19,12 +19,9 @@ static size_t count_wrong(const struct gemm *gemm) {
 
 int main(void) {
     const size_t m = 901, n = 307, k = 613;
-    const struct gemm gemm = {m,
-                              n,
-                              k,
-                              random_doubles(m * k),
-                              random_doubles(k * n),
-                              allocate_zeros(m * n, sizeof(double))};
+    OWNED double *a = random_doubles(m * k), *b = random_doubles(k * n);
+    OWNED double *c = allocate_zeros(m * n, sizeof *c);
+    const struct gemm gemm = {m, n, k, a, b, c};
 
     struct cachebudget budget = current_budget();
     struct cachebudget_gemm_shape shape = gemm_shape(&gemm);

@@ -24,9 +24,10 @@ static size_t count_wrong(const struct histogram *histogram) {
 
 int main(void) {
     const size_t rows = 10007, columns = 503;
-    const struct histogram histogram = {rows, columns, random_bytes(rows * columns),
-                                        (const struct gradient *)random_floats(2 * rows),
-                                        allocate_zeros(columns * HISTOGRAM_BINS, sizeof(bin))};
+    OWNED uint8_t *data = random_bytes(rows * columns);
+    OWNED float *gradients = random_floats(2 * rows);
+    OWNED bin *bins = allocate_zeros(columns * HISTOGRAM_BINS, sizeof *bins);
+    const struct histogram histogram = {rows, columns, data, (struct gradient *)gradients, bins};
 
     struct cachebudget budget = current_budget();
     struct cachebudget_histogram_shape shape = histogram_shape(&histogram);

@@ -21,10 +21,12 @@ static bool is_prime(int number) {
 static void run_batch(long batch, int threads) {
     int primes = 0, team = 0;
 
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 1000) reduction(+ : primes) reduction(max : team)
-    for (int number = 2; number < 1000000; number++) {
-        primes += is_prime(number);
-        team = omp_get_num_threads();
+#pragma omp parallel num_threads(threads) reduction(+ : primes, team)
+    {
+        team++;
+#pragma omp for schedule(dynamic, 1000)
+        for (int number = 2; number < 1000000; number++)
+            primes += is_prime(number);
     }
     printf("batch %ld: %d primes, threads %d\n", batch, primes, team);
     fflush(stdout);

@@ -9,10 +9,13 @@
 
 #include "cachebudget.h"
 #include "core/util.h"
+#include "docs/examples/example.h"
 
-#define CELLS 32768
+#define CELLS 16384
 #define BARRIERS_A_BATCH 20
 
+/* The scheduler takes a while to spread new threads. */
+#define WARM_UP_NS 500000000
 /* Affinity is checked once a second, so a change half-way waits the average time to be seen. */
 #define BEFORE_NS 500000000
 #define AFTER_NS 3000000000
@@ -22,7 +25,7 @@ struct phase {
     double resized_ms; /* when the pool shrank; 0 if it did not */
 };
 
-/* Heat spreads along a rod; each step needs its neighbours' last. */
+/* Heat spreads along a rod, and each step needs the last. A little more keeps denormals away. */
 static void run_batch(int threads) {
     static double rod[2][CELLS] = {{1}, {1}};
 
@@ -32,7 +35,7 @@ static void run_batch(int threads) {
         double *to = rod[1 - step % 2];
 #pragma omp for
         for (int i = 1; i < CELLS - 1; i++)
-            to[i] = (from[i - 1] + from[i] + from[i + 1]) / 3 + 1e-9;
+            to[i] = (from[i - 1] + from[i] + from[i + 1]) * (1.0 / 3) + 1e-9;
     }
 }
 
@@ -67,38 +70,35 @@ static struct phase run_phase(struct cachebudget_client *client, int threads, ui
     return phase;
 }
 
-static struct cachebudget_client *open_client(int *threads) {
+static struct cachebudget_client *open_client(void) {
     struct cachebudget_client *client;
-    struct cachebudget budget;
 
     if (cachebudget_open(&client, 0) < 0)
         errx(EXIT_FAILURE, "cachebudget_open failed");
-    cachebudget_get(client, &budget, sizeof budget);
-    *threads = (int)budget.threads;
     return client;
 }
 
-static void run_job(bool follow, struct phase *before, struct phase *after) {
-    int threads;
-    struct cachebudget_client *client = open_client(&threads);
+static void run_job(int threads, bool follow, struct phase *before, struct phase *after) {
     cpu_set_t all;
 
     if (sched_getaffinity(0, sizeof all, &all) < 0)
         err(EXIT_FAILURE, "sched_getaffinity");
     const cpu_set_t half = first_cpus(all, threads / 2);
 
-    *before = run_phase(follow ? client : NULL, threads, BEFORE_NS);
+    run_phase(NULL, threads, WARM_UP_NS);
+    struct cachebudget_client *client = follow ? open_client() : NULL;
+    *before = run_phase(client, threads, BEFORE_NS);
     set_pool_affinity(threads, &half);
-    *after = run_phase(follow ? client : NULL, threads, AFTER_NS);
+    *after = run_phase(client, threads, AFTER_NS);
     set_pool_affinity(threads, &all);
     cachebudget_close(client);
 }
 
-static void print_row(const char *policy) {
+static void print_row(int threads, const char *policy) {
     struct phase fixed_before, fixed, following_before, following;
 
-    run_job(false, &fixed_before, &fixed);
-    run_job(true, &following_before, &following);
+    run_job(threads, false, &fixed_before, &fixed);
+    run_job(threads, true, &following_before, &following);
     printf("| %s | %.0f | %.0f | %.0f | %.0f | %.2f | %.0f ms |\n", policy, fixed_before.speed,
            following_before.speed, fixed.speed, following.speed, following.speed / fixed.speed,
            following.resized_ms);
@@ -119,13 +119,12 @@ static void spawn_row(const char *self, const char *policy, char *setting) {
 }
 
 int main(int argc, char **argv) {
-    int threads;
+    int threads = (int)current_budget().threads;
 
-    cachebudget_close(open_client(&threads));
     if (threads < 2) {
         puts("Skipped the OpenMP pool: one thread cannot be halved.");
     } else if (argc == 2) {
-        print_row(argv[1]);
+        print_row(threads, argv[1]);
     } else {
         printf("| wait policy | %d CPUs, fixed | %d CPUs, following | halved, fixed "
                "| halved, following | ratio | resized after |\n"

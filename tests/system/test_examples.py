@@ -1,7 +1,9 @@
 """The programs of docs/examples. The tiling ones check themselves against a naive result."""
 
+import os
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -24,7 +26,8 @@ def test_with_this_machines_caches(name):
     ("histogram", "passes of 8 columns, blocks of 358 rows, strips of 1 columns"),
 ])
 def test_with_caches_so_small_that_every_loop_turns(scratch, name, plan):
-    root = Root(scratch / "root").machine(packages=1, l3s=64, cores=1, threads=1,
+    cpus = max(os.sched_getaffinity(0)) + 1
+    root = Root(scratch / "root").machine(packages=1, l3s=cpus, cores=1, threads=1,
                                           sizes=("4K", "16K", "32K")).mount_cgroup2()
     root.cgroup("/job")
     daemon = Daemon(root, scratch).start()
@@ -40,9 +43,10 @@ def test_openmp_pool_follows_the_quota(root, daemon):
     root.cgroup("/job", quota=3)
     # Binding makes the example ignore its affinity, so this machine's CPUs do not matter.
     job = daemon.start().client("/job", "env", "OMP_PROC_BIND=true", "OMP_WAIT_POLICY=passive",
-                                EXAMPLES / "openmp_resize", 200)
+                                EXAMPLES / "openmp_resize", 1000000)
 
     for threads in 3, 1, 4:
         root.cgroup("/job", quota=threads)
+        deadline = time.monotonic() + PATIENCE
         while not (line := job.line()).endswith(f"threads {threads}"):
-            assert ": 78498 primes" in line
+            assert ": 78498 primes" in line and time.monotonic() < deadline

@@ -4,8 +4,7 @@
 #include "cachebudget-plan.h"
 #include "vector.h"
 
-/* The register tile: as many accumulators as leave registers for a column of A and an element of B.
- */
+/* The register tile. It leaves just enough registers for a column of A and an element of B. */
 #define GEMM_VECTORS (VECTOR_REGISTERS == 32 ? 3 : 2)
 #define GEMM_MR (GEMM_VECTORS * DOUBLE_LANES)
 #define GEMM_NR ((size_t)(VECTOR_REGISTERS == 32 ? 8 : 6))
