@@ -95,11 +95,14 @@ void events_follow(struct events *events, const struct link *link) {
         watch_socket(events, link);
 }
 
-bool events_drain(struct events *events) {
+bool events_drain(struct events *events, const struct link *link) {
     struct epoll_event ready[8];
 
     if (owned_fd_verify(&events->epoll))
         epoll_wait(events->epoll.fd, ready, COUNT_OF(ready), 0);
     bell_silence(&events->bell);
-    return bell_silence(&events->timer); /* a timer reads as a bell does */
+    bool timer_fired = bell_silence(&events->timer); /* a timer reads as a bell does */
+    if (events->epoll.fd >= 0 && (events->timer.fd < 0 || events->bell.fd < 0))
+        events_open(events, link);
+    return timer_fired;
 }

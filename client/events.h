@@ -23,8 +23,8 @@ void events_close(struct events *events);
 /* Adds the link's socket if it is new. */
 void events_follow(struct events *events, const struct link *link);
 
-/* Makes the descriptor unreadable again. Returns whether the timer had fired. */
-bool events_drain(struct events *events);
+/* Makes the descriptor unreadable again, and mends the set. Returns whether the timer had fired. */
+bool events_drain(struct events *events, const struct link *link);
 
 /* An eventfd. Ringing or silencing one that is not open does nothing. */
 int bell_open(struct owned_fd *bell);

@@ -14,8 +14,7 @@ static void adopt_after_fork(struct cachebudget_client *client, pid_t self) {
         client->survey =
             (struct survey){.tree.root = client->options.root, .subject = client->options.subject};
         client->snapshot.machine = (struct machine){0};
-        client->link.following = false;
-        client->link.failure = "the process has just forked";
+        link_leave_group(&client->link);
     }
     client->in_use = true;
     client->polling = false;
@@ -67,11 +66,11 @@ static void await_greeting(struct link *link) {
     uint64_t deadline_ns = monotonic_ns() + OPEN_WAIT_MS * UINT64_C(1000000);
 
     link_allow_attempts(link);
-    link_update(link, coarse_ms());
+    link_update(link);
     for (uint64_t now_ns; link_is_pending(link) && (now_ns = monotonic_ns()) < deadline_ns;) {
         struct pollfd socket = {.fd = link->socket.fd, .events = POLLIN};
         ppoll(&socket, 1, &(struct timespec){.tv_nsec = (long)(deadline_ns - now_ns)}, NULL);
-        link_update(link, coarse_ms());
+        link_update(link);
     }
 }
 

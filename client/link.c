@@ -60,10 +60,16 @@ static void give_up(struct link *link, const char *failure) {
     link->failure = failure;
 }
 
-static void start_connection(struct link *link, uint32_t now_ms) {
+void link_leave_group(struct link *link) {
+    if (link->address.sun_path[0])
+        give_up(link, NO_ANSWER);
+    link->segment_size = 0;
+}
+
+static void start_connection(struct link *link) {
     link->attempts--;
     link->connections++;
-    link->connected_ms = now_ms;
+    link->connected_ms = coarse_ms();
     link->greeted = false;
 
     int type = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK;
@@ -74,8 +80,14 @@ static void start_connection(struct link *link, uint32_t now_ms) {
         give_up(link, errno == EAGAIN ? NO_ANSWER : errno == EACCES ? NO_PERMISSION : NO_DAEMON);
 }
 
+/* The beat is read first, so that a pause in between can only make it seem older than it is. */
+static uint32_t since_heartbeat_ms(const struct link *link) {
+    uint32_t beat_ms = segment_heartbeat(link->segment);
+    return coarse_ms() - beat_ms;
+}
+
 /* The mapping is as long as any segment may be, so that each later one can take its place. */
-static const char *map_segment(struct link *link, int fd, uint32_t now_ms) {
+static const char *map_segment(struct link *link, int fd) {
     const size_t length = CACHEBUDGET_SEGMENT_MAX_SIZE;
     struct stat status;
 
@@ -97,7 +109,8 @@ static const char *map_segment(struct link *link, int fd, uint32_t now_ms) {
         return NO_RESOURCES;
     }
     link->segment_size = (size_t)status.st_size;
-    link->clock_offset_ms = now_ms - segment_heartbeat(link->segment);
+    link->segment_is_new = true;
+    link->clock_offset_ms = since_heartbeat_ms(link);
     return NULL;
 }
 
@@ -120,7 +133,7 @@ static int take_descriptor(struct msghdr *message) {
 }
 
 /* Returns false if the connection has ended. */
-static bool receive_greeting(struct link *link, uint32_t now_ms) {
+static bool receive_greeting(struct link *link) {
     struct cachebudget_greeting greeting;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
     struct iovec content = {&greeting, sizeof greeting};
@@ -147,7 +160,7 @@ static bool receive_greeting(struct link *link, uint32_t now_ms) {
     else if (fd < 0)
         failure = message.msg_flags & MSG_CTRUNC ? NO_RESOURCES : BAD_GREETING;
     else
-        failure = map_segment(link, fd, now_ms);
+        failure = map_segment(link, fd);
 
     if (failure)
         give_up(link, failure);
@@ -167,28 +180,30 @@ static bool drain_wake_ups(const struct link *link) {
     return false;
 }
 
-static bool receive(struct link *link, uint32_t now_ms) {
-    if (!link->greeted && !receive_greeting(link, now_ms))
+static bool receive(struct link *link) {
+    if (!link->greeted && !receive_greeting(link))
         return false;
     return !link->greeted || drain_wake_ups(link);
 }
 
-void link_update(struct link *link, uint32_t now_ms) {
+void link_update(struct link *link) {
     bool connected = owned_fd_verify(&link->socket);
 
-    while (!connected || !receive(link, now_ms)) {
+    while (!connected || !receive(link)) {
         if (!link->attempts) {
             give_up(link, link->failure && !link->following ? link->failure : NO_DAEMON);
             return;
         }
         link_hang_up(link);
-        start_connection(link, now_ms);
+        start_connection(link);
         connected = link->socket.fd >= 0;
     }
+    /* Pairs with connection_wake(): the daemon sees our queue empty, or we see its new snapshot. */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-static uint32_t heartbeat_age_ms(struct link *link, uint32_t now_ms) {
-    uint32_t age_ms = now_ms - segment_heartbeat(link->segment) - link->clock_offset_ms;
+static uint32_t heartbeat_age_ms(struct link *link) {
+    uint32_t age_ms = since_heartbeat_ms(link) - link->clock_offset_ms;
 
     /* The offset was measured against a beat that was already old. A fresher one corrects it. */
     if ((int32_t)age_ms < 0) {
@@ -198,17 +213,29 @@ static uint32_t heartbeat_age_ms(struct link *link, uint32_t now_ms) {
     return age_ms;
 }
 
-const char *link_read(struct link *link, uint32_t now_ms, struct cachebudget_snapshot *snapshot,
-                      uint32_t *sequence) {
+const char *link_trouble(struct link *link) {
     if (!link->following)
         return link_is_pending(link) ? NO_ANSWER : link->failure;
-    if (heartbeat_age_ms(link, now_ms) >= (link->greeted ? HUNG_AFTER_MS : ABANDONED_AFTER_MS))
+    if (heartbeat_age_ms(link) >= (link->greeted ? HUNG_AFTER_MS : ABANDONED_AFTER_MS))
         return link->greeted ? NO_HEARTBEAT : NO_ANSWER;
+    return NULL;
+}
 
-    int r = segment_read(link->segment, link->segment_size, snapshot, sequence);
+bool link_read(struct link *link, struct cachebudget_snapshot *snapshot) {
+    bool is_new = link->segment_is_new || link_sequence(link) != link->read_sequence;
+
+    link->segment_is_new = false;
+    link->read_sequence = link_sequence(link);
+    /* Even a lost daemon's last word counts: it may hold a quota that we cannot see. */
+    if (!link->segment_size || (!is_new && link_trouble(link)))
+        return false;
+
+    int r = segment_read(link->segment, link->segment_size, snapshot, &link->read_sequence);
     if (r == 0)
-        return NULL;
+        return true;
+
     snapshot_release(snapshot);
-    give_up(link, r == -ENOMEM ? NO_RESOURCES : BAD_SEGMENT);
-    return link->failure;
+    if (link->following)
+        give_up(link, r == -ENOMEM ? NO_RESOURCES : BAD_SEGMENT);
+    return false;
 }

@@ -18,7 +18,9 @@ struct link {
 
     /* Set once, so that link_sequence() needs no lock. Later segments replace it in place. */
     const struct cachebudget_segment_header *segment;
-    size_t segment_size;
+    size_t segment_size; /* 0 if there is none to be read */
+    bool segment_is_new;
+    uint32_t read_sequence;
     uint32_t clock_offset_ms; /* our clock less the daemon's, which a time namespace may shift */
 };
 
@@ -32,14 +34,19 @@ void link_allow_attempts(struct link *link);
 /* Closes the connection; the next update makes another. The segment is followed meanwhile. */
 void link_hang_up(struct link *link);
 
+/* The same, but the segment is given up too: it may be of a group that the process has left. */
+void link_leave_group(struct link *link);
+
 /* Connects, takes a greeting or a wake-up, or notices that the daemon is gone. */
-void link_update(struct link *link, uint32_t now_ms);
+void link_update(struct link *link);
 
 bool link_is_pending(const struct link *link);
 
-/* Reads the segment, if that is live. Otherwise returns why not, and may spoil *snapshot. */
-const char *link_read(struct link *link, uint32_t now_ms, struct cachebudget_snapshot *snapshot,
-                      uint32_t *sequence);
+/* Why the segment is not live, or NULL. */
+const char *link_trouble(struct link *link);
+
+/* Returns whether the segment, being live or unread, was read. A corrupt one empties *snapshot. */
+bool link_read(struct link *link, struct cachebudget_snapshot *snapshot);
 
 /* The shared counter, or 0 before the first segment. Safe in any thread, with no lock. */
 static inline uint32_t link_sequence(const struct link *link) {

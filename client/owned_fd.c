@@ -20,6 +20,11 @@ int owned_fd_adopt(struct owned_fd *owned, int fd) {
     struct stat status;
     int tag = 0;
 
+    /* In a program that closed its standard streams, its own output must not end up in ours. */
+    if (fd >= 0 && fd <= STDERR_FILENO) {
+        AUTO_CLOSE int standard = fd;
+        fd = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
     if (fd < 0)
         return -errno;
     if (fstat(fd, &status) < 0) {

@@ -40,7 +40,7 @@ static bool take_survey(struct cachebudget_client *client, const struct publishe
     if (last->daemon_was_heard) {
         snapshot->policy = last->daemon_policy;
         snapshot->limits.quota = quota_smaller(last->daemon_quota, survey->limits.quota);
-        if (!survey->cgroup.cpuset.path)
+        if (cpuset_count(&survey->limits.cpus) == CACHEBUDGET_MAX_CPUS) /* none is in sight */
             snapshot->limits.cpus = client->daemon_cpuset;
     } else if (client->options.policy) {
         client->options.policy(client->options.policy_context, &survey->cgroup, &snapshot->policy);
@@ -51,26 +51,27 @@ static bool take_survey(struct cachebudget_client *client, const struct publishe
 }
 
 /* Works out what to publish, starting from what was. Returns why the daemon is not the source. */
-static const char *refresh(struct cachebudget_client *client, uint32_t now_ms,
-                           struct published *next, uint32_t *sequence) {
+static const char *refresh(struct cachebudget_client *client, struct published *next) {
     struct cachebudget_snapshot *snapshot = &client->snapshot;
-    const char *fallback_reason = link_read(&client->link, now_ms, snapshot, sequence);
+    bool replaced = link_read(&client->link, snapshot);
+    const char *fallback_reason = link_trouble(&client->link);
     struct cpuset affinity;
     bool narrow = read_affinity(client, &affinity);
 
-    if (!fallback_reason) {
+    if (replaced) {
         next->daemon_was_heard = true;
         next->daemon_policy = snapshot->policy;
         next->daemon_quota = snapshot->limits.quota;
         client->daemon_cpuset = snapshot->limits.cpus;
     }
-    if (!fallback_reason || take_survey(client, next, narrow ? &affinity : NULL)) {
-        if (narrow && snapshot_narrow(snapshot, &affinity) < 0) {
-            snapshot_release(snapshot);
-        } else {
-            next->budget = snapshot->budget;
-            next->cpus = snapshot->cpus;
-        }
+    if (fallback_reason)
+        replaced |= take_survey(client, next, narrow ? &affinity : NULL);
+
+    if (replaced && narrow && snapshot_narrow(snapshot, &affinity) < 0) {
+        snapshot_release(snapshot);
+    } else if (replaced) {
+        next->budget = snapshot->budget;
+        next->cpus = snapshot->cpus;
     }
     next->budget.source = !fallback_reason         ? CACHEBUDGET_SOURCE_DAEMON
                           : next->daemon_was_heard ? CACHEBUDGET_SOURCE_STALE
@@ -101,7 +102,7 @@ static uint32_t next_interval_ms(const struct cachebudget_client *client, uint32
 
     if (!link_is_pending(&client->link))
         return until_check_ms;
-    return MIN(until_check_ms, MAX(1, now_ms - client->link.connected_ms));
+    return MIN(until_check_ms, MAX(1, coarse_ms() - client->link.connected_ms));
 }
 
 void client_upkeep(struct cachebudget_client *client, bool check) {
@@ -114,19 +115,18 @@ void client_upkeep(struct cachebudget_client *client, bool check) {
     if (check || now_ms - client->checked_ms >= CHECK_INTERVAL_MS) {
         client->checked_ms = now_ms;
         if (survey_notice_move(&client->survey))
-            link_hang_up(link);
+            link_leave_group(link);
         link_allow_attempts(link);
     }
     /* The wake-up is taken before the segment is read, so a change in between sends another. */
-    link_update(link, now_ms);
+    link_update(link);
 
-    uint32_t sequence = link_sequence(link);
-    const char *fallback_reason = refresh(client, now_ms, &next, &sequence);
+    const char *fallback_reason = refresh(client, &next);
     __atomic_store_n(&client->fallback_reason, fallback_reason, __ATOMIC_RELAXED);
     bool changed = publish(client, &next);
 
     /* These pair with client_upkeep_is_due(). */
-    __atomic_store_n(&client->seen_sequence, sequence, __ATOMIC_RELEASE);
+    __atomic_store_n(&client->seen_sequence, link->read_sequence, __ATOMIC_RELEASE);
     __atomic_store_n(&client->process->interval_ms, next_interval_ms(client, now_ms),
                      __ATOMIC_RELEASE);
     __atomic_store_n(&client->process->kept_ms, now_ms, __ATOMIC_RELEASE);

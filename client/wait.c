@@ -106,7 +106,8 @@ int cachebudget_dispatch(struct cachebudget_client *client) {
         return -EINVAL;
 
     client_lock(client);
-    client_upkeep(client, events_drain(&client->events));
+    owned_fd_verify(&client->link.socket);
+    client_upkeep(client, events_drain(&client->events, &client->link));
     uint64_t generation = client_published(client)->budget.generation;
     bool changed = generation != client->dispatched_generation;
     client->dispatched_generation = generation;

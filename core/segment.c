@@ -74,7 +74,7 @@ void segment_beat(struct cachebudget_segment_header *segment, uint32_t now_ms) {
 }
 
 uint32_t segment_heartbeat(const struct cachebudget_segment_header *segment) {
-    return __atomic_load_n(&segment->heartbeat_ms, __ATOMIC_RELAXED);
+    return __atomic_load_n(&segment->heartbeat_ms, __ATOMIC_ACQUIRE);
 }
 
 static bool layout_fits(const struct cachebudget_segment_header *layout, size_t size) {

@@ -34,7 +34,7 @@ static bool has_unread(const struct connection *connection) {
 }
 
 void connection_wake(struct connection *connection) {
-    /* A client that empties its queue after we looked must then find the new snapshot. */
+    /* Pairs with link_update(): we see the client's queue empty, or it sees the new snapshot. */
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (has_unread(connection))
         return;

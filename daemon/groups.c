@@ -9,6 +9,21 @@
 /* Each check reads about this many groups in full, in turn, for what even a sentinel would miss. */
 #define SWEEP_GROUPS 16
 
+/* One write can touch every group. Between batches the loop greets clients and beats. */
+#define REFRESH_BATCH 32
+
+#define DOUBT_MS 500
+
+void groups_open(struct groups *groups, struct host *host) {
+    *groups = (struct groups){.host = host};
+    TAILQ_INIT(&groups->touched);
+    watches_open(&groups->watches);
+}
+
+void groups_close(struct groups *groups) {
+    watches_close(&groups->watches);
+}
+
 static int compare_groups(const void *a, const void *b) {
     return memcmp(&((const struct group *)a)->key, &((const struct group *)b)->key,
                   sizeof(struct group_key));
@@ -86,11 +101,7 @@ static void adopt(const struct host *host, struct group *group, const struct lim
     publish(host, group);
 }
 
-/*
- * A limit that has just become unreadable is likelier being removed or rewritten than lifted, so
- * that reading is held back. A check that finds the same again is `final`.
- */
-static void refresh(struct groups *groups, struct group *group, bool final) {
+static void refresh(struct groups *groups, struct group *group) {
     struct host *host = groups->host;
     struct limit_files files;
     struct limits limits;
@@ -101,6 +112,8 @@ static void refresh(struct groups *groups, struct group *group, bool final) {
     limits_read(&host->tree, &group->cgroup, &limits, &files);
     bool exists = still_exists(&host->tree, group);
 
+    if (!group->in_doubt)
+        group->doubted_ms = coarse_ms();
     group->in_doubt = true;
     if (host->tree.starved)
         return;
@@ -108,7 +121,9 @@ static void refresh(struct groups *groups, struct group *group, bool final) {
         retire(groups, group);
         return;
     }
-    if (limits.guessed && !group->limits.guessed && !final)
+    /* A limit that has just become unreadable is likelier being rewritten than lifted. */
+    if (limits.guessed && !group->limits.guessed && group->generation &&
+        coarse_ms() - group->doubted_ms < DOUBT_MS)
         return;
     adopt(host, group, &limits);
     group->in_doubt = sentinel_post(&group->sentinel, files.cpus) < 0;
@@ -130,7 +145,7 @@ struct group *groups_find(struct groups *groups, const struct group_key *key,
     struct group *group = *found;
     if (same_path(&group->cgroup.cpuset, &cgroup->cpuset) &&
         same_path(&group->cgroup.cpu, &cgroup->cpu))
-        refresh(groups, group, false);
+        refresh(groups, group);
     else
         retire(groups, group); /* it was renamed, which may bring another policy */
     return group->memfd.segment ? group : NULL;
@@ -154,7 +169,7 @@ int groups_add(struct groups *groups, const struct group_key *key, struct cgroup
     if (r == 0) {
         /* Watches first, so that no write falls between them and the reading. */
         watch(groups, group);
-        refresh(groups, group, true);
+        refresh(groups, group);
         if (!group->generation)
             r = group->memfd.segment ? -EMFILE : -ENOENT;
     }
@@ -165,7 +180,14 @@ int groups_add(struct groups *groups, const struct group_key *key, struct cgroup
     return r;
 }
 
+static void untouch(struct groups *groups, struct group *group) {
+    if (group->touched)
+        TAILQ_REMOVE(&groups->touched, group, in_touched);
+    group->touched = false;
+}
+
 void groups_remove(struct groups *groups, struct group *group) {
+    untouch(groups, group);
     retire(groups, group);
     LIST_REMOVE(group, in_groups);
     groups->count--;
@@ -178,25 +200,28 @@ static void touch(struct watcher *watcher, void *context) {
     struct group *group = (struct group *)watcher;
 
     if (!group->touched)
-        SLIST_INSERT_HEAD(&groups->touched, group, in_touched);
+        TAILQ_INSERT_TAIL(&groups->touched, group, in_touched);
     group->touched = true;
 }
 
-void groups_handle_events(struct groups *groups) {
+void groups_read_events(struct groups *groups) {
     watches_read(&groups->watches, touch, groups);
-    while (!SLIST_EMPTY(&groups->touched)) {
-        struct group *group = SLIST_FIRST(&groups->touched);
-        SLIST_REMOVE_HEAD(&groups->touched, in_touched);
-        group->touched = false;
-        refresh(groups, group, false);
-    }
 }
 
-void groups_refresh_all(struct groups *groups) {
+void groups_touch_all(struct groups *groups) {
     struct group *group;
 
     LIST_FOREACH (group, &groups->all, in_groups)
-        refresh(groups, group, false);
+        touch(&group->watcher, groups);
+}
+
+bool groups_refresh_touched(struct groups *groups) {
+    for (unsigned i = 0; i < REFRESH_BATCH && !TAILQ_EMPTY(&groups->touched); i++) {
+        struct group *group = TAILQ_FIRST(&groups->touched);
+        untouch(groups, group);
+        refresh(groups, group);
+    }
+    return !TAILQ_EMPTY(&groups->touched);
 }
 
 void groups_check(struct groups *groups) {
@@ -216,6 +241,6 @@ void groups_check(struct groups *groups) {
         if (swept || missed_events || group->in_doubt ||
             group->host_revision != groups->host->revision ||
             sentinel_sees_change(&group->sentinel, &groups->host->tree, &group->limits.cpus))
-            refresh(groups, group, group->in_doubt);
+            touch(&group->watcher, groups);
     }
 }

@@ -17,9 +17,10 @@ struct group {
     struct memfd memfd;     /* has no segment once the group is retired */
     struct sentinel sentinel;
     LIST_ENTRY(group) in_groups;
-    SLIST_ENTRY(group) in_touched;
+    TAILQ_ENTRY(group) in_touched;
     bool touched;
     bool in_doubt; /* the last reading was held back, or failed */
+    uint32_t doubted_ms;
     unsigned host_revision;
 
     struct group_key key;
@@ -38,11 +39,14 @@ struct groups {
     struct watches watches;
     void *by_key; /* a tsearch() tree of the groups that are not retired */
     LIST_HEAD(, group) all;
-    SLIST_HEAD(, group) touched;
+    TAILQ_HEAD(, group) touched; /* waiting to be read again */
     unsigned count;
     unsigned checks;
     struct rate_limit watch_failures;
 };
+
+void groups_open(struct groups *groups, struct host *host);
+void groups_close(struct groups *groups);
 
 int group_key_read(struct tree *tree, const struct cgroup *cgroup, struct group_key *key);
 
@@ -57,8 +61,10 @@ int groups_add(struct groups *groups, const struct group_key *key, struct cgroup
 /* For a group with no connections left. */
 void groups_remove(struct groups *groups, struct group *group);
 
-void groups_handle_events(struct groups *groups);
-void groups_refresh_all(struct groups *groups);
+/* These three only touch the groups that may have changed. */
+void groups_read_events(struct groups *groups);
+void groups_touch_all(struct groups *groups);
+void groups_check(struct groups *groups); /* once a second: also beats */
 
-/* Once a second: beats, and looks for the changes that fire no event. */
-void groups_check(struct groups *groups);
+/* Reads a batch of touched groups again, and publishes what changed. Returns whether more wait. */
+bool groups_refresh_touched(struct groups *groups);

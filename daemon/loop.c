@@ -19,7 +19,7 @@ struct loop {
     struct server server;
     int hotplug;
     sd_event *event;
-    sd_event_source *arrivals, *check;
+    sd_event_source *arrivals, *check, *backlog;
     struct rate_limit accept_failures;
 };
 
@@ -32,6 +32,22 @@ static void schedule_check(const struct loop *loop) {
     sd_event_source_set_enabled(loop->check, SD_EVENT_ONESHOT);
 }
 
+static void refresh_touched(struct loop *loop) {
+    if (groups_refresh_touched(&loop->groups))
+        sd_event_source_set_enabled(loop->backlog, SD_EVENT_ONESHOT);
+}
+
+static void refresh_all(struct loop *loop) {
+    groups_touch_all(&loop->groups);
+    refresh_touched(loop);
+}
+
+static int on_backlog(sd_event_source *source, void *loop) {
+    (void)source;
+    refresh_touched(loop);
+    return 0;
+}
+
 static int on_check(sd_event_source *source, uint64_t now_us, void *context) {
     struct loop *loop = context;
 
@@ -40,6 +56,7 @@ static int on_check(sd_event_source *source, uint64_t now_us, void *context) {
     host_check(loop->host);
     server_check_lingering(&loop->server);
     groups_check(&loop->groups);
+    refresh_touched(loop);
 
     /* With no clients there is no timer. */
     if (loop->groups.count > 0)
@@ -58,7 +75,7 @@ static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *co
         sd_event_source_set_enabled(source, SD_EVENT_OFF); /* until the next check */
     }
     if (loop->host->revision != revision)
-        groups_refresh_all(&loop->groups);
+        refresh_all(loop);
     if (r < 0 || loop->groups.count > 0)
         schedule_check(loop);
     return 0;
@@ -78,7 +95,8 @@ static int on_cgroup_event(sd_event_source *source, int fd, uint32_t events, voi
     struct loop *loop = context;
 
     (void)source, (void)fd, (void)events;
-    groups_handle_events(&loop->groups);
+    groups_read_events(&loop->groups);
+    refresh_touched(loop);
     return 0;
 }
 
@@ -88,7 +106,7 @@ static int on_uevent(sd_event_source *source, int fd, uint32_t events, void *con
     (void)source, (void)events;
     if (hotplug_drain(fd)) {
         host_probe(loop->host);
-        groups_refresh_all(&loop->groups);
+        refresh_all(loop);
     }
     return 0;
 }
@@ -100,7 +118,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
     (void)source, (void)signal;
     sd_notify(false, "RELOADING=1");
     if (host_reload(loop->host) == 0)
-        groups_refresh_all(&loop->groups);
+        refresh_all(loop);
     sd_notify(false, "READY=1");
     return 0;
 }
@@ -147,14 +165,16 @@ static int add_sources(struct loop *loop, int listener) {
                               on_check, loop);
     if (r >= 0)
         r = sd_event_source_set_enabled(loop->check, SD_EVENT_OFF);
+    if (r >= 0)
+        r = sd_event_add_defer(event, &loop->backlog, on_backlog, loop);
     return r < 0 ? r : sd_event_set_watchdog(event, true);
 }
 
 int loop_run(struct host *host, const struct listener *listener) {
-    struct loop loop = {.host = host, .groups.host = host, .hotplug = hotplug_open()};
+    struct loop loop = {.host = host, .hotplug = hotplug_open()};
     struct caps caps = caps_for(raise_descriptor_limit());
 
-    watches_open(&loop.groups.watches);
+    groups_open(&loop.groups, host);
     int r = server_open(&loop.server, &loop.groups, caps);
     if (r >= 0)
         r = sd_event_new(&loop.event);
@@ -173,9 +193,10 @@ int loop_run(struct host *host, const struct listener *listener) {
 
     sd_event_source_unref(loop.arrivals);
     sd_event_source_unref(loop.check);
+    sd_event_source_unref(loop.backlog);
     sd_event_unref(loop.event);
     server_close(&loop.server);
-    watches_close(&loop.groups.watches);
+    groups_close(&loop.groups);
     close_pointee(&loop.hotplug);
     return r;
 }

@@ -127,8 +127,13 @@ void watches_remove(struct watches *watches, struct watcher *watcher) {
 }
 
 static bool can_change_limits(const char *file) {
-    return strncmp(file, "cpu", strlen("cpu")) == 0 || strcmp(file, "effective_cpus") == 0 ||
-           strcmp(file, "cgroup.subtree_control") == 0;
+    static const char *const prefixes[] = {"cpu.max", "cpu.cfs_", "cpus", "effective_cpus",
+                                           "cgroup.subtree_control"};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(file, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
 }
 
 static bool leads_through(const struct interest *interest, const char *name) {

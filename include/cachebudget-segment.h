@@ -15,7 +15,7 @@
 #define CACHEBUDGET_GREETING_MAGIC 0x52474243U /* "CBGR" on a little-endian host */
 #define CACHEBUDGET_SEGMENT_MAGIC 0x47534243U  /* "CBSG" */
 #define CACHEBUDGET_FORMAT_VERSION 1
-#define CACHEBUDGET_SEGMENT_MAX_SIZE (8U << 20)
+#define CACHEBUDGET_SEGMENT_MAX_SIZE (2U << 20)
 
 enum cachebudget_status {
     CACHEBUDGET_STATUS_OK = 0, /* the segment's descriptor comes with the greeting */

@@ -104,7 +104,7 @@ int cachebudget_read(const struct cachebudget_client *client, struct cachebudget
 
 /*
  * Sleeps until the generation differs from `generation`, and returns 0 in every waiting thread.
- * Gives -ETIMEDOUT after `timeout_ms` (negative: never), and -EINTR when a signal is handled.
+ * Gives -ETIMEDOUT after `timeout_ms` (negative: never), and -EINTR if a signal ends the sleep.
  */
 int cachebudget_wait(struct cachebudget_client *client, uint64_t generation, int timeout_ms);
 

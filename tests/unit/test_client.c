@@ -140,9 +140,21 @@ ROOT_TEST(a_stale_handle_keeps_the_policy_and_the_smaller_quota) {
     assert_int_equal(current(client).threads, 3);
 }
 
-ROOT_TEST(a_stale_handle_that_sees_no_cgroups_keeps_the_cpuset_too) {
+ROOT_TEST(the_last_word_of_a_lost_daemon_counts_though_it_was_unread) {
     DAEMON(daemon, root);
-    fake_remove(root, "/proc/self/mountinfo");
+    AUTO_CLIENT client = live_client(&daemon, root);
+    AUTO_CLIENT late = fake_daemon_client(&daemon, root);
+
+    while (fake_daemon_connections(&daemon) < 2)
+        usleep(1000);
+    fake_daemon_allow(&daemon, 1);
+    fake_daemon_stop(&daemon);
+    assert_true(reaches(client, CACHEBUDGET_SOURCE_STALE, 1));
+    assert_true(reaches(late, CACHEBUDGET_SOURCE_STALE, 1));
+}
+
+ROOT_TEST(a_stale_handle_that_sees_no_cpuset_keeps_the_daemons) {
+    DAEMON(daemon, root);
     daemon.snapshot.limits.cpus = cpus_of("2-3");
     fake_daemon_allow(&daemon, 5);
     AUTO_CLIENT client = live_client(&daemon, root);
@@ -177,6 +189,19 @@ ROOT_TEST(a_moved_process_connects_again_and_a_pinned_one_is_narrowed) {
     fake_cgroup2(root, "/elsewhere");
     check_now(client);
     assert_int_equal(client->link.connections, 2);
+}
+
+ROOT_TEST(a_moved_process_is_not_given_its_old_groups_budget) {
+    DAEMON(daemon, root);
+    AUTO_CLIENT client = live_client(&daemon, root);
+    struct fake_daemon silent;
+
+    fake_daemon_listen(&silent, root);
+    fake_write(root, "200000 100000", "/sys/fs/cgroup/elsewhere/cpu.max");
+    fake_cgroup2(root, "/elsewhere");
+    check_now(client);
+    assert_int_equal(current(client).threads, 2);
+    fake_daemon_stop(&silent);
 }
 
 ROOT_TEST(with_no_daemon_limits_moves_and_hotplug_are_still_followed) {
@@ -312,9 +337,11 @@ int main(void) {
         cmocka_unit_test(the_rule_applies_to_any_other_cpus),
         cmocka_unit_test(open_gives_up_on_a_silent_daemon_and_adopts_its_late_answer),
         cmocka_unit_test(a_stale_handle_keeps_the_policy_and_the_smaller_quota),
-        cmocka_unit_test(a_stale_handle_that_sees_no_cgroups_keeps_the_cpuset_too),
+        cmocka_unit_test(the_last_word_of_a_lost_daemon_counts_though_it_was_unread),
+        cmocka_unit_test(a_stale_handle_that_sees_no_cpuset_keeps_the_daemons),
         cmocka_unit_test(a_daemon_is_hung_after_five_seconds_with_no_beat),
         cmocka_unit_test(a_moved_process_connects_again_and_a_pinned_one_is_narrowed),
+        cmocka_unit_test(a_moved_process_is_not_given_its_old_groups_budget),
         cmocka_unit_test(with_no_daemon_limits_moves_and_hotplug_are_still_followed),
         cmocka_unit_test(a_cpu_that_was_away_during_the_probe_is_probed_again),
         cmocka_unit_test(one_descriptor_serves_while_daemons_come_and_go),

@@ -236,6 +236,21 @@ ROOT_TEST(descriptors_closed_under_the_handle_are_never_touched_again) {
     assert_in_child(spares_strangers, client);
 }
 
+static bool avoids_standard_streams(struct cachebudget_client *client) {
+    for (int fd = 0; fd < 200; fd++)
+        close(fd);
+    return reaches(client, CACHEBUDGET_SOURCE_DAEMON, FAKE_DAEMON_CPUS) &&
+           cachebudget_fd(client) > STDERR_FILENO && open("/dev/null", O_RDWR) == STDIN_FILENO &&
+           dup(STDIN_FILENO) == STDOUT_FILENO && dup(STDIN_FILENO) == STDERR_FILENO;
+}
+
+ROOT_TEST(a_program_that_closed_its_standard_streams_gets_their_numbers_back) {
+    DAEMON(daemon, root);
+    AUTO_CLIENT client = live_client(&daemon, root);
+
+    assert_in_child(avoids_standard_streams, client);
+}
+
 /* Uses up the process's descriptors, but for `spare`. Returns the highest. */
 static int leave_descriptors(int spare) {
     int last = -1;
@@ -298,6 +313,7 @@ int main(void) {
         cmocka_unit_test(a_child_trusts_no_pointer_of_an_interrupted_upkeep),
         cmocka_unit_test(a_child_leaves_its_parents_wake_up_alone),
         cmocka_unit_test(descriptors_closed_under_the_handle_are_never_touched_again),
+        cmocka_unit_test(a_program_that_closed_its_standard_streams_gets_their_numbers_back),
         cmocka_unit_test(running_out_of_descriptors_lifts_no_limit),
         cmocka_unit_test(a_handle_opened_with_no_descriptors_guesses_and_then_recovers),
     };
