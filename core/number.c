@@ -37,6 +37,14 @@ int number_parse(const char *text, uint64_t *value) {
     return 0;
 }
 
+char *number_format(char *to, unsigned value) {
+    if (value >= 10)
+        to = number_format(to, value / 10);
+    *to++ = (char)('0' + value % 10);
+    *to = '\0';
+    return to;
+}
+
 int size_parse(const char *text, uint64_t *bytes) {
     uint64_t count, unit = KIB;
 

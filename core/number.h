@@ -19,5 +19,8 @@ int number_scan(const char **text, uint64_t *value);
 /* A text that is one number, with any white space around it. */
 int number_parse(const char *text, uint64_t *value);
 
+/* Writes the digits and a terminator, and returns the terminator's place, as stpcpy() does. */
+char *number_format(char *to, unsigned value);
+
 /* A cache size from sysfs, in bytes: `2M`, `2048k`, or a bare `2048` for KiB. 0 is -EINVAL. */
 int size_parse(const char *text, uint64_t *bytes);

@@ -1,21 +1,20 @@
 #include "core/probe.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "core/number.h"
 #include "core/probe_steps.h"
 #include "core/process.h"
 #include "core/util.h"
 
 struct numbered_name numbered_name(const char *prefix, unsigned number, const char *suffix) {
     struct numbered_name name;
-    snprintf(name.text, sizeof name.text, "%s%u%s", prefix, number, suffix);
+    stpcpy(number_format(stpcpy(name.text, prefix), number), suffix);
     return name;
 }
 
 static bool has_directory(const struct folder *cpus, unsigned cpu, const char *suffix) {
-    CLEANUP(folder_close) struct folder folder;
-    return folder_open_in(cpus, numbered_name("cpu", cpu, suffix).text, &folder) == 0;
+    return folder_has_directory(cpus, numbered_name("cpu", cpu, suffix).text);
 }
 
 /* For old kernels and partial captures, which have no list of the online CPUs. */

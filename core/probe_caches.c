@@ -8,21 +8,13 @@
 
 #define NO_CPU UINT16_MAX
 
-struct cpu_notes {
-    uint16_t next_thread;   /* the next CPU of the same core, or NO_CPU */
-    uint64_t known_indexes; /* under which earlier CPUs listed the caches that this one shares */
-};
-
 struct cache_scan {
     struct probe *probe;
-    struct cpu_notes *notes;
+    uint16_t *next_thread;         /* by CPU: the next one of the same core, or NO_CPU */
+    unsigned likely_index[L2 + 1]; /* where the last L1d and L2 were found */
     unsigned cpu;
     struct folder folder; /* the CPU's cache directory */
 };
-
-static uint64_t index_bit(unsigned index) {
-    return index < 64 ? UINT64_C(1) << index : 0;
-}
 
 static struct cachebudget_cache *slot(const struct probe *probe, unsigned cpu, unsigned level,
                                       unsigned type) {
@@ -74,7 +66,7 @@ static void read_sharers(const struct cache_scan *scan, const char *index, unsig
     if (level >= L2) {
         CPUSET_FOREACH (cpu, sharers)
             for (unsigned thread = cpus[cpu].core; thread != NO_CPU;
-                 thread = scan->notes[thread].next_thread)
+                 thread = scan->next_thread[thread])
                 cpuset_add(sharers, thread);
     } else if (type == CACHEBUDGET_CACHE_INSTRUCTION &&
                folder_read_cpus(&scan->folder, index, NULL, "shared_cpu_map", &mapped) == 0) {
@@ -85,23 +77,22 @@ static void read_sharers(const struct cache_scan *scan, const char *index, unsig
     }
 }
 
-/* Returns whether the index holds a cache that was known already. */
-static bool read_index(struct cache_scan *scan, unsigned number) {
+static void read_index(struct cache_scan *scan, unsigned number) {
     const struct probe *probe = scan->probe;
     struct numbered_name index = numbered_name("index", number, "");
     struct cachebudget_cache cache = {.type = read_type(&scan->folder, index.text)};
     struct cpuset sharers;
 
     if (cache.type == CACHEBUDGET_CACHE_INSTRUCTION && !probe->instruction)
-        return false;
+        return;
     unsigned level = read_small_number(&scan->folder, index.text, "level", 0) - 1U;
-    if (level >= CACHEBUDGET_LEVELS)
-        return false;
-    if (slot(probe, scan->cpu, level, cache.type)->size)
-        return true;
+    if (level >= CACHEBUDGET_LEVELS || slot(probe, scan->cpu, level, cache.type)->size)
+        return;
 
     read_geometry(&scan->folder, index.text, level, &cache);
     read_sharers(scan, index.text, level, cache.type, &sharers);
+    if (level <= L2)
+        scan->likely_index[level] = number;
 
     cache.instance = NO_CPU;
     CPUSET_FOREACH (cpu, &sharers) {
@@ -109,49 +100,50 @@ static bool read_index(struct cache_scan *scan, unsigned number) {
             continue;
         cache.instance = MIN(cache.instance, (uint16_t)cpu);
         *slot(probe, cpu, level, cache.type) = cache;
-        scan->notes[cpu].known_indexes |= index_bit(number);
     }
-    return false;
 }
 
 /*
- * A shared cache nearly always has the same index on each of its CPUs, so those indexes are put
- * off. They are read after all if a known cache turns up elsewhere, which shows another order.
+ * Opening files is nearly all of a probe's time. A CPU that shares an earlier one's L3 can only
+ * lack its L1d and L2, so those are looked for first where they were last found. What an index
+ * holds is still read, never assumed, and any miss leads to reading them all.
  */
 static void read_cpu(struct cache_scan *scan) {
-    uint64_t put_off = scan->notes[scan->cpu].known_indexes;
+    const struct cachebudget_cache *caches = scan->probe->machine.cpus[scan->cpu].caches;
+    bool rest_is_known = caches[L3].size && !scan->probe->instruction;
     struct cpuset indexes;
-    bool reordered = false;
 
-    folder_list(&scan->folder, "index", &indexes);
-    CPUSET_FOREACH (index, &indexes)
-        if (!(put_off & index_bit(index)))
-            reordered |= read_index(scan, index);
-    if (!reordered)
+    if (rest_is_known && caches[L1D].size && caches[L2].size)
         return;
-    CPUSET_FOREACH (index, &indexes)
-        if (put_off & index_bit(index))
+    folder_open_in(&scan->probe->cpus, numbered_name("cpu", scan->cpu, "/cache").text,
+                   &scan->folder);
+    for (unsigned level = L1D; rest_is_known && level <= L2; level++)
+        if (!caches[level].size)
+            read_index(scan, scan->likely_index[level]);
+
+    if (!rest_is_known || !caches[L1D].size || !caches[L2].size) {
+        folder_list(&scan->folder, "index", &indexes);
+        CPUSET_FOREACH (index, &indexes)
             read_index(scan, index);
+    }
+    folder_close(&scan->folder);
 }
 
 int probe_caches(struct probe *probe) {
-    AUTO_FREE struct cpu_notes *notes = calloc(probe->machine.cpu_count, sizeof *notes);
-    if (!notes)
+    AUTO_FREE uint16_t *next_thread = calloc(probe->machine.cpu_count, sizeof *next_thread);
+    struct cache_scan scan = {.probe = probe, .next_thread = next_thread};
+    if (!next_thread)
         return -ENOMEM;
 
     CPUSET_FOREACH (cpu, probe->online) {
-        struct cpu_notes *first = &notes[probe->machine.cpus[cpu].core];
-        notes[cpu].next_thread = first == &notes[cpu] ? NO_CPU : first->next_thread;
-        if (first != &notes[cpu])
-            first->next_thread = (uint16_t)cpu;
+        unsigned first = probe->machine.cpus[cpu].core;
+        next_thread[cpu] = cpu == first ? NO_CPU : next_thread[first];
+        if (cpu != first)
+            next_thread[first] = (uint16_t)cpu;
     }
-
     CPUSET_FOREACH (cpu, probe->online) {
-        struct cache_scan scan = {.probe = probe, .notes = notes, .cpu = cpu};
-        if (folder_open_in(&probe->cpus, numbered_name("cpu", cpu, "/cache").text, &scan.folder))
-            continue;
+        scan.cpu = cpu;
         read_cpu(&scan);
-        folder_close(&scan.folder);
     }
     return 0;
 }

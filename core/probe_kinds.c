@@ -59,11 +59,13 @@ static int fastest_first(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
-/* Returns whether the source tells several kinds apart. */
+/* Returns whether the source tells several kinds apart. A core's first CPU speaks for it. */
 static bool kinds_from_speed(struct probe *probe, speed_source *source, struct rating *ratings) {
     size_t count = 0;
 
     CPUSET_FOREACH (cpu, probe->online) {
+        if (probe->machine.cpus[cpu].core != cpu)
+            continue;
         ratings[count] = (struct rating){source(probe, cpu), cpu};
         if (!ratings[count++].speed)
             return false;
@@ -78,6 +80,8 @@ static bool kinds_from_speed(struct probe *probe, speed_source *source, struct r
         }
         probe->machine.cpus[ratings[i].cpu].kind = kind;
     }
+    CPUSET_FOREACH (cpu, probe->online)
+        probe->machine.cpus[cpu].kind = probe->machine.cpus[probe->machine.cpus[cpu].core].kind;
     return kind > 0;
 }
 

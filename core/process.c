@@ -1,19 +1,19 @@
 #include "core/process.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "core/number.h"
 #include "core/util.h"
 
 #define PROC_PATH_MAX 32
 
 static int read_proc_file(struct tree *tree, pid_t pid, const char *name,
                           char path[PROC_PATH_MAX]) {
-    if (pid)
-        snprintf(path, PROC_PATH_MAX, "/proc/%d/%s", (int)pid, name);
-    else
-        stpcpy(stpcpy(path, "/proc/self/"), name);
+    char *end = stpcpy(path, "/proc/");
+
+    end = pid ? number_format(end, (unsigned)pid) : stpcpy(end, "self");
+    stpcpy(stpcpy(end, "/"), name);
     return tree_read(tree, path, TREE_VALUE);
 }
 

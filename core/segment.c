@@ -108,6 +108,10 @@ static int take_copy(const char *at, const struct cachebudget_segment_header *la
         return -EBADMSG;
     if (machine_resize(machine, parts->machine.cpu_count) < 0)
         return -ENOMEM;
+    if (layout->cpu_size == sizeof *machine->cpus && machine->cpu_count > 0) {
+        latch_copy(machine->cpus, at, machine->cpu_count * sizeof *machine->cpus);
+        return 0;
+    }
     for (unsigned cpu = 0; cpu < machine->cpu_count; cpu++)
         at = take_part(&machine->cpus[cpu], sizeof *machine->cpus, at, layout->cpu_size);
     return 0;

@@ -43,7 +43,6 @@ static void observe(const struct tree *tree, const char *path, const char *text)
         tree->observer(tree->observer_context, path, text);
 }
 
-/* By hand, because snprintf would be a tenth of a probe's time. */
 static int join(char *path, size_t size, const char *head, const char *glue, const char *tail) {
     if (strlen(head) + strlen(glue) + strlen(tail) >= size)
         return -ENAMETOOLONG;
@@ -164,6 +163,17 @@ int folder_open_in(const struct folder *parent, const char *name, struct folder 
 
 void folder_close(struct folder *folder) {
     close_pointee(&folder->fd);
+}
+
+bool folder_has_directory(const struct folder *folder, const char *name) {
+    char path[FOLDER_PATH_MAX];
+    struct stat status;
+
+    if (fstatat(folder->fd, name, &status, 0) < 0 || !S_ISDIR(status.st_mode) ||
+        join(path, sizeof path, folder->path, "/", name) < 0)
+        return false;
+    observe(folder->tree, path, NULL);
+    return true;
 }
 
 /* Leaves the file's whole path in `path`. */

@@ -64,6 +64,8 @@ int folder_open(struct tree *tree, const char *path, struct folder *folder);
 int folder_open_in(const struct folder *parent, const char *name, struct folder *folder);
 void folder_close(struct folder *folder);
 
+bool folder_has_directory(const struct folder *folder, const char *name);
+
 /* These take the file as `directory/name`; `directory` may be empty. */
 int folder_read(const struct folder *folder, const char *directory, const char *name);
 int folder_read_number(const struct folder *folder, const char *directory, const char *name,
