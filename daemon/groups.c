@@ -24,12 +24,18 @@ void groups_close(struct groups *groups) {
     watches_close(&groups->watches);
 }
 
-static int compare_groups(const void *a, const void *b) {
-    return memcmp(&((const struct group *)a)->key, &((const struct group *)b)->key,
-                  sizeof(struct group_key));
+static int compare_paths(const struct cgroup_directory *a, const struct cgroup_directory *b) {
+    return strcmp(a->path ? a->path : "", b->path ? b->path : "");
 }
 
-int group_key_read(struct tree *tree, const struct cgroup *cgroup, struct group_key *key) {
+static int compare_groups(const void *a, const void *b) {
+    const struct cgroup *left = &((const struct group *)a)->cgroup;
+    const struct cgroup *right = &((const struct group *)b)->cgroup;
+    int order = compare_paths(&left->cpuset, &right->cpuset);
+    return order ? order : compare_paths(&left->cpu, &right->cpu);
+}
+
+static int read_key(struct tree *tree, const struct cgroup *cgroup, struct group_key *key) {
     struct stat cpuset = {0}, cpu = {0};
 
     int r = cgroup->cpuset.path ? tree_stat_directory(tree, cgroup->cpuset.path, &cpuset) : 0;
@@ -48,7 +54,7 @@ static void retire(struct groups *groups, struct group *group) {
 
     if (!group->memfd.segment)
         return;
-    tdelete(group, &groups->by_key, compare_groups);
+    tdelete(group, &groups->by_path, compare_groups);
     watches_remove(&groups->watches, &group->watcher);
     sentinel_release(&group->sentinel);
     memfd_close(&group->memfd);
@@ -84,8 +90,7 @@ static void watch(struct groups *groups, struct group *group) {
 
 static bool still_exists(struct tree *tree, const struct group *group) {
     struct group_key key;
-    return group_key_read(tree, &group->cgroup, &key) == 0 &&
-           memcmp(&key, &group->key, sizeof key) == 0;
+    return read_key(tree, &group->cgroup, &key) == 0 && memcmp(&key, &group->key, sizeof key) == 0;
 }
 
 static void adopt(const struct host *host, struct group *group, const struct limits *limits) {
@@ -129,42 +134,57 @@ static void refresh(struct groups *groups, struct group *group) {
     group->in_doubt = sentinel_post(&group->sentinel, files.cpus) < 0;
 }
 
-static bool same_path(const struct cgroup_directory *a, const struct cgroup_directory *b) {
-    return a->path && b->path ? strcmp(a->path, b->path) == 0 : a->path == b->path;
+/* Whether there is cause to read the group again, though no event said so. */
+static bool needs_reading(struct groups *groups, struct group *group) {
+    return !group->watcher.complete || group->in_doubt ||
+           group->host_revision != groups->host->revision ||
+           sentinel_sees_change(&group->sentinel, &groups->host->tree, &group->limits.cpus);
 }
 
-struct group *groups_find(struct groups *groups, const struct group_key *key,
-                          const struct cgroup *cgroup) {
+/*
+ * An event is queued before the write, removal or rename that fires it returns. With none waiting,
+ * the path still leads to the group's inode, and only the cpuset can differ.
+ */
+static bool is_current(struct groups *groups, struct group *group) {
+    return !group->touched && !watches_have_events(&groups->watches) &&
+           !needs_reading(groups, group);
+}
+
+struct group *groups_find(struct groups *groups, const struct cgroup *cgroup) {
     struct group wanted;
 
-    wanted.key = *key;
-    struct group **found = tfind(&wanted, &groups->by_key, compare_groups);
+    wanted.cgroup = *cgroup;
+    struct group **found = tfind(&wanted, &groups->by_path, compare_groups);
     if (!found)
         return NULL;
 
     struct group *group = *found;
-    if (same_path(&group->cgroup.cpuset, &cgroup->cpuset) &&
-        same_path(&group->cgroup.cpu, &cgroup->cpu))
+    if (!is_current(groups, group)) {
+        host_glance(groups->host);
         refresh(groups, group);
-    else
-        retire(groups, group); /* it was renamed, which may bring another policy */
+    }
     return group->memfd.segment ? group : NULL;
 }
 
-int groups_add(struct groups *groups, const struct group_key *key, struct cgroup *cgroup,
-               struct group **added) {
+int groups_add(struct groups *groups, struct cgroup *cgroup, struct group **added) {
+    struct group_key key;
+    int r = read_key(&groups->host->tree, cgroup, &key);
+    if (r < 0)
+        return r;
+
     struct group *group = calloc(1, sizeof *group);
     if (!group)
         return -ENOMEM;
 
-    group->key = *key;
+    group->key = key;
     group->cgroup = *cgroup;
     *cgroup = (struct cgroup){0};
     LIST_INSERT_HEAD(&groups->all, group, in_groups);
     groups->count++;
 
-    int r = memfd_open(&group->memfd, groups->host->cpu_capacity);
-    if (r == 0 && !tsearch(group, &groups->by_key, compare_groups))
+    host_glance(groups->host);
+    r = memfd_open(&group->memfd, groups->host->cpu_capacity);
+    if (r == 0 && !tsearch(group, &groups->by_path, compare_groups))
         r = -ENOMEM;
     if (r == 0) {
         /* Watches first, so that no write falls between them and the reading. */
@@ -235,12 +255,9 @@ void groups_check(struct groups *groups) {
             continue;
         segment_beat(group->memfd.segment, now_ms);
 
-        bool missed_events = !group->watcher.complete;
-        if (missed_events)
-            watch(groups, group);
-        if (swept || missed_events || group->in_doubt ||
-            group->host_revision != groups->host->revision ||
-            sentinel_sees_change(&group->sentinel, &groups->host->tree, &group->limits.cpus))
+        if (swept || needs_reading(groups, group))
             touch(&group->watcher, groups);
+        if (!group->watcher.complete)
+            watch(groups, group);
     }
 }

@@ -37,7 +37,7 @@ struct group {
 struct groups {
     struct host *host;
     struct watches watches;
-    void *by_key; /* a tsearch() tree of the groups that are not retired */
+    void *by_path; /* a tsearch() tree; a group is retired once its path leads to another key */
     LIST_HEAD(, group) all;
     TAILQ_HEAD(, group) touched; /* waiting to be read again */
     unsigned count;
@@ -48,15 +48,11 @@ struct groups {
 void groups_open(struct groups *groups, struct host *host);
 void groups_close(struct groups *groups);
 
-int group_key_read(struct tree *tree, const struct cgroup *cgroup, struct group_key *key);
-
 /* The cgroup's group, brought up to date; NULL if it has none. */
-struct group *groups_find(struct groups *groups, const struct group_key *key,
-                          const struct cgroup *cgroup);
+struct group *groups_find(struct groups *groups, const struct cgroup *cgroup);
 
-/* Takes *cgroup over. */
-int groups_add(struct groups *groups, const struct group_key *key, struct cgroup *cgroup,
-               struct group **added);
+/* Takes *cgroup over, unless its directory is missing. */
+int groups_add(struct groups *groups, struct cgroup *cgroup, struct group **added);
 
 /* For a group with no connections left. */
 void groups_remove(struct groups *groups, struct group *group);

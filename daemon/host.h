@@ -30,7 +30,8 @@ void host_probe(struct host *host);
 /* Once a second: probes if the online CPUs changed, and once more after any change. */
 void host_check(struct host *host);
 
-/* For each new client: the same for the price of one read, where the kernel lists the CPUs. */
+/* Before answering a client: the same for the price of one read, where the kernel lists the CPUs.
+ */
 void host_glance(struct host *host);
 
 /* For a hierarchy that was mounted late. Returns false if they were read within the last second. */

@@ -38,7 +38,6 @@ static enum cachebudget_status status_for(int error) {
 static enum cachebudget_status find_group(struct server *server, int fd, struct peer *peer,
                                           struct group **group) {
     struct groups *groups = server->groups;
-    struct group_key key;
 
     host_report_faults(groups->host);
     int r = peer_identify(groups->host, fd, peer);
@@ -48,19 +47,15 @@ static enum cachebudget_status find_group(struct server *server, int fd, struct 
         return CACHEBUDGET_STATUS_TOO_MANY_CONNECTIONS;
     if (peer_depth(peer) > CGROUP_DEPTH_MAX)
         return CACHEBUDGET_STATUS_TOO_DEEP;
-    r = group_key_read(&groups->host->tree, &peer->cgroup, &key);
-    if (r < 0)
-        return status_for(r);
 
-    host_glance(groups->host);
-    *group = groups_find(groups, &key, &peer->cgroup);
+    *group = groups_find(groups, &peer->cgroup);
     if (*group)
         return (*group)->connection_count < server->caps.connections_a_group
                    ? CACHEBUDGET_STATUS_OK
                    : CACHEBUDGET_STATUS_GROUP_FULL;
     if (groups->count >= server->caps.groups)
         return CACHEBUDGET_STATUS_TOO_MANY_GROUPS;
-    r = groups_add(groups, &key, &peer->cgroup, group);
+    r = groups_add(groups, &peer->cgroup, group);
     return r < 0 ? status_for(r) : CACHEBUDGET_STATUS_OK;
 }
 

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 
 #include "core/util.h"
 
@@ -124,6 +125,11 @@ void watches_remove(struct watches *watches, struct watcher *watcher) {
         tdelete(watch, &watches->by_descriptor, compare_watches);
         free(watch);
     }
+}
+
+bool watches_have_events(const struct watches *watches) {
+    int bytes = 0;
+    return ioctl(watches->fd, FIONREAD, &bytes) < 0 || bytes > 0;
 }
 
 static bool can_change_limits(const char *file) {

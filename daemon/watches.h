@@ -27,5 +27,7 @@ int watches_add(struct watches *watches, struct tree *tree, const struct cgroup 
                 struct watcher *watcher);
 void watches_remove(struct watches *watches, struct watcher *watcher);
 
+bool watches_have_events(const struct watches *watches);
+
 /* Calls `touch`, which must not add or remove watches, for each watcher that an event concerns. */
 void watches_read(struct watches *watches, void touch(struct watcher *, void *), void *context);

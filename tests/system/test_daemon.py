@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, CLI, CPU, MIB, PATIENCE, PROGRAMS, Root, cli_json, eventually
-from raw_client import UNKNOWN_PEER, RawClient, holdings
+from raw_client import UNKNOWN_PEER, RawClient, connect, holdings
 
 
 def run_daemon(daemon, *arguments):
@@ -84,15 +84,27 @@ def test_a_machine_that_outgrows_its_segments_gets_new_ones(daemon, root):
     watch.until(source="daemon", threads=16, guesses=[])
 
 
-def test_a_new_client_gets_limits_whose_event_was_never_seen(daemon, root):
-    root.cgroup("/a", quota=1)
-    os.link(root.path / "sys/fs/cgroup/a/cpu.max", root.path / "alias")
+def test_a_new_client_gets_limits_whose_event_has_not_been_read(daemon, root):
+    root.cgroup("/a", cpus="0-7")
     first = RawClient(daemon.start(), "/a")
-    for quota in range(2, 8):
-        (root.path / "alias").write_text(f"{quota}00000 100000\n")
-        root.write(f"{CPU}/online", f"0-{quota}")
-        budget = RawClient(daemon).budget()
-        assert (budget.threads, budget.cpus) == (quota, quota + 1)
+    for quota in range(1, 8):
+        daemon.process.send_signal(signal.SIGSTOP)
+        for i in range(1500):  # more events than the daemon takes at a time
+            os.close(os.open(root.path / f"sys/fs/cgroup/{i % 2}", os.O_CREAT | os.O_TRUNC))
+        root.cgroup("/a", quota=quota)
+        with connect(daemon) as connection:
+            daemon.process.send_signal(signal.SIGCONT)
+            connection.recv(64)
+            assert first.budget().threads == quota
+
+
+def test_a_new_client_gets_a_cpuset_that_changed_with_no_event(daemon, root):
+    root.cgroup("/a", cpus="0")
+    os.link(root.path / "sys/fs/cgroup/a/cpuset.cpus.effective", root.path / "alias")
+    first = RawClient(daemon.start(), "/a")
+    for last in range(1, 8):
+        (root.path / "alias").write_text(f"0-{last}\n")
+        assert RawClient(daemon).budget().cpus == last + 1
     first.close()
 
 

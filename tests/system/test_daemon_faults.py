@@ -11,6 +11,7 @@ import signal
 import socket
 import struct
 import subprocess
+import tempfile
 import termios
 import time
 from pathlib import Path
@@ -18,7 +19,7 @@ from pathlib import Path
 import pytest
 
 import raw_client
-from harness import PROGRAMS, eventually
+from harness import PROGRAMS, Root, eventually
 from raw_client import OK, RawClient, allow_descriptors, connect, holdings
 
 # So many that the few groups which each check reads in full cannot hide a missing guard.
@@ -284,6 +285,18 @@ def test_a_cgroup_that_is_removed_and_made_again(daemon, root):
         daemon.process.send_signal(signal.SIGCONT)
         watch.until(source="daemon", threads=quota)
 
+    # A client that comes before the removal's event is read must not join the old group.
+    old = RawClient(daemon, "/a/b")
+    daemon.process.send_signal(signal.SIGSTOP)
+    (root.path / "sys/fs/cgroup/a/b").rename(root.path / "gone")
+    root.cgroup("/a/b", quota=6)
+    with connect(daemon) as connection:
+        daemon.process.send_signal(signal.SIGCONT)
+        segment = socket.recv_fds(connection, 64, 1)[1][0]
+    assert not os.path.sameopenfile(segment, old.segment.fileno())
+    os.close(segment)
+    watch.until(source="daemon", threads=6)
+
     root.remove("sys/fs/cgroup/a/b")
     watch.until(source="stale")
     root.cgroup("/a/b", quota=5)
@@ -291,7 +304,17 @@ def test_a_cgroup_that_is_removed_and_made_again(daemon, root):
     eventually(lambda: holdings(daemon)["watches"] == watches)
 
 
-def test_a_hundred_thousand_cgroups_come_and_go_and_leave_nothing(daemon, root):
+@pytest.fixture
+def root_in_memory(daemon):
+    """On a disk, making and removing directories would take most of a test's time."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as path:
+        daemon.root = Root(path).machine().mount_cgroup2()
+        yield daemon.root
+
+
+def test_a_hundred_thousand_cgroups_come_and_go_and_leave_nothing(daemon, root_in_memory):
+    root = root_in_memory
+
     def churn(count):
         subprocess.run([PROGRAMS / "churn", root.path, daemon.socket, str(count)], check=True)
         resident.await_check()
