@@ -55,6 +55,11 @@ $(BUILD)/objects/%.o: %.c | $(AFTER_DEPS)
 
 # Libraries and programs
 
+# The client library is to stay under 48 KiB. Most of it spends its time in the kernel anyway.
+HOT := $(call objects,client/read.c $(addprefix core/,budget.c cpuset.c machine.c segment.c))
+$(filter-out $(HOT),$(CORE) $(CLIENT)): override CFLAGS := $(CFLAGS:-O2=-Os) \
+	-fno-asynchronous-unwind-tables
+
 $(BUILD)/libcachebudget.so.$(VERSION): client/cachebudget.map $(CLIENT) $(CORE)
 $(BUILD)/libcachebudget.a: $(CLIENT) $(CORE)
 
@@ -65,7 +70,7 @@ $(BUILD)/libcachebudget-plan.so.$(VERSION): client/plan/cachebudget-plan.map $(P
 $(BUILD)/libcachebudget-plan.a: $(PLAN_LIBRARY)
 
 $(BUILD)/lib%.so.$(VERSION):
-	$(LINK) -shared -Wl,-soname,lib$*.so.$(SOVERSION),--version-script,$(filter %.map,$^) \
+	$(LINK) -shared -Wl,-z,noseparate-code,-soname,lib$*.so.$(SOVERSION),--version-script,$(filter %.map,$^) \
 		$(filter-out %.map,$^) -o $@
 
 $(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
@@ -271,6 +276,27 @@ test-platform: $(LIBRARY_TESTS) $(BUILD)/tests/cross/reader $(BUILD)/libcachebud
 		$(PYTHON) -m pytest -q -p no:cacheprovider tests/system/cross_reader.py
 
 # Benchmarks
+
+.PHONY: bench-speed
+
+bench: bench-speed
+
+# The public calls come from the shared library, as in a user's program.
+SHARED_CLIENT = -L$(BUILD) -lcachebudget -Wl,-rpath,$(abspath $(BUILD))
+FIRST_ANSWERS := $(addprefix $(BUILD)/tests/bench/first/,cachebudget cpuinfo hwloc)
+
+$(BUILD)/tests/bench/first/%: $(BUILD)/objects/tests/bench/first/%.o $(BUILD)/libcachebudget.so
+	@mkdir -p $(@D)
+	$(LINK) $< $(if $(filter cachebudget,$*),$(SHARED_CLIENT),-l$*) -o $@
+
+$(BUILD)/tests/bench/speed/speed: $(call objects,tests/bench/speed/*.c) $(BUILD)/libcachebudget.so \
+		$(BUILD)/tests/internal.a
+	@mkdir -p $(@D)
+	$(LINK) $(filter %.o,$^) $(SHARED_CLIENT) $(BUILD)/tests/internal.a -lhwloc -pthread -o $@
+
+bench-speed: $(BUILD)/tests/bench/speed/speed $(FIRST_ANSWERS) $(BUILD)/cachebudgetd
+	@strip -o $(BUILD)/tests/bench/stripped.so $(BUILD)/libcachebudget.so
+	@tests/bench/speed.sh $(abspath $(BUILD)) $(MACHINES)
 
 # Benchmarks: placement
 

@@ -75,8 +75,8 @@ static void await_greeting(struct link *link) {
 }
 
 static struct per_process *map_per_process(void) {
-    struct per_process *process =
-        mmap(NULL, sizeof *process, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct per_process *process = mmap(NULL, sizeof *process, PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (process == MAP_FAILED)
         return NULL;
 

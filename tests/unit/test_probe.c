@@ -66,9 +66,13 @@ ROOT_TEST(sharers_may_list_a_cache_under_different_indexes) {
     fake_cache(root, 0, 1, "2", "Unified", "256K", "0");
     fake_cache(root, 1, 0, "2", "Unified", "512K", "1");
     fake_cache(root, 1, 1, "3", "Unified", "8M", "0-1");
+    fake_cache(root, 0, 2, "1", "Data", "32K", "0");
+    fake_cache(root, 1, 2, "1", "Instruction", "16K", "1");
+    fake_cache(root, 1, 3, "1", "Data", "48K", "1");
 
     MACHINE(machine, root);
     assert_int_equal(machine.cpus[1].caches[L2].size, 512 * KIB);
+    assert_int_equal(machine.cpus[1].caches[L1D].size, 48 * KIB);
     assert_sharers(&machine, 1, L3, "0-1");
 }
 
