@@ -213,7 +213,7 @@ static uint32_t heartbeat_age_ms(struct link *link) {
     return age_ms;
 }
 
-const char *link_trouble(struct link *link) {
+static const char *find_trouble(struct link *link) {
     if (!link->following)
         return link_is_pending(link) ? NO_ANSWER : link->failure;
     if (heartbeat_age_ms(link) >= (link->greeted ? HUNG_AFTER_MS : ABANDONED_AFTER_MS))
@@ -221,21 +221,24 @@ const char *link_trouble(struct link *link) {
     return NULL;
 }
 
-bool link_read(struct link *link, struct cachebudget_snapshot *snapshot) {
-    bool is_new = link->segment_is_new || link_sequence(link) != link->read_sequence;
+bool link_read(struct link *link, struct cachebudget_snapshot *snapshot, const char **trouble) {
+    uint32_t sequence = link_sequence(link);
+    bool is_new = link->segment_is_new || sequence != link->read_sequence;
 
     link->segment_is_new = false;
-    link->read_sequence = link_sequence(link);
+    link->read_sequence = sequence;
+    *trouble = find_trouble(link);
     /* Even a lost daemon's last word counts: it may hold a quota that we cannot see. */
-    if (!link->segment_size || (!is_new && link_trouble(link)))
+    if (!link->segment_size || (*trouble && !is_new))
         return false;
 
     int r = segment_read(link->segment, link->segment_size, snapshot, &link->read_sequence);
     if (r == 0)
         return true;
-
     snapshot_release(snapshot);
-    if (link->following)
+    if (link->following) {
         give_up(link, r == -ENOMEM ? NO_RESOURCES : BAD_SEGMENT);
+        *trouble = link->failure;
+    }
     return false;
 }

@@ -42,11 +42,11 @@ void link_update(struct link *link);
 
 bool link_is_pending(const struct link *link);
 
-/* Why the segment is not live, or NULL. */
-const char *link_trouble(struct link *link);
-
-/* Returns whether the segment, being live or unread, was read. A corrupt one empties *snapshot. */
-bool link_read(struct link *link, struct cachebudget_snapshot *snapshot);
+/*
+ * Reads the segment if it is live or unread, and returns whether it did; a corrupt one empties
+ * *snapshot. Sets *trouble to why the segment is not live, or NULL.
+ */
+bool link_read(struct link *link, struct cachebudget_snapshot *snapshot, const char **trouble);
 
 /* The shared counter, or 0 before the first segment. Safe in any thread, with no lock. */
 static inline uint32_t link_sequence(const struct link *link) {

@@ -53,8 +53,8 @@ static bool take_survey(struct cachebudget_client *client, const struct publishe
 /* Works out what to publish, starting from what was. Returns why the daemon is not the source. */
 static const char *refresh(struct cachebudget_client *client, struct published *next) {
     struct cachebudget_snapshot *snapshot = &client->snapshot;
-    bool replaced = link_read(&client->link, snapshot);
-    const char *fallback_reason = link_trouble(&client->link);
+    const char *fallback_reason;
+    bool replaced = link_read(&client->link, snapshot, &fallback_reason);
     struct cpuset affinity;
     bool narrow = read_affinity(client, &affinity);
 

@@ -43,6 +43,20 @@ def test_topology_agrees(capture, capture_name):
         assert sorted(sum(topology[key], [])) == topology["online"], key
 
 
+def test_the_budgets_quicker_probe_finds_the_same_caches(capture, capture_name):
+    caches = cli_json("topology", "--root", capture(capture_name))["caches"]
+    budget = cli_json("show", "--root", capture(capture_name))
+
+    for level, key in enumerate(["l1d", "l2", "l3", "l4"], start=1):
+        found = [cache for cache in caches
+                 if cache["level"] == level and cache["type"] != "instruction"]
+        assert (budget[key] is None) == (not found)
+        assert not found or dict(
+            instances=len(found), reach=sum(cache["size"] for cache in found),
+            per_cpu=min(cache["size"] // len(cache["cpus"]) for cache in found),
+        ).items() <= budget[key].items()
+
+
 def test_budget_is_sane(capture, capture_name):
     root = capture(capture_name)
     budget = cli_json("show", "--root", root)
