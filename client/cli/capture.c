@@ -144,21 +144,23 @@ int capture_main(int argc, char **argv) {
         .children = subject_options,
     };
     struct replica replica = {0};
-    CLEANUP(config_release) struct config config = {0};
     struct cpuset online;
 
     argp_parse(&argp, argc, argv, 0, NULL, &replica);
-    AUTO_SNAPSHOT struct cachebudget_snapshot *snapshot = query_once();
+    CLEANUP(query_close) struct query query;
+    query_open(&query);
+    AUTO_SNAPSHOT struct cachebudget_snapshot *snapshot = query_snapshot(&query);
     machine_online(&snapshot->machine, &online);
-    load_config(&config);
+    if (!query.config_is_loaded)
+        load_config(&query.config);
     CLEANUP(evidence_release) struct evidence evidence;
     evidence_find_subject(&evidence);
 
     replica_start(&replica);
     save_machine(&replica, &evidence, &online);
     save_cgroup(&replica, &evidence, &online);
-    if (config.path)
-        replica_add_config(&replica, &config, &evidence.cgroup);
+    if (query.config.path)
+        replica_add_config(&replica, &query.config, &evidence.cgroup);
     disguise_release(&replica.disguise);
 
     check_replay(replica.root, snapshot);

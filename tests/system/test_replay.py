@@ -130,9 +130,9 @@ def test_cpuinfo_keeps_only_the_architecture(scratch, line, local):
 
 
 def test_another_configuration_becomes_the_default(root, scratch):
-    root.write("other.conf", "[budget]\nfill = 33")
-    saved = save(scratch / "saved", "--root", root, "--config", root.path / "other.conf")
-    assert cli_json("show", "--root", saved)["fill"] == 33
+    cli("capture", scratch / "saved", "--root", root, "--config=/dev/stdin",
+        input="[budget]\nfill = 33")
+    assert cli_json("show", "--root", scratch / "saved")["fill"] == 33
 
 
 def test_writes_only_into_a_new_or_empty_directory(root, scratch):
