@@ -72,3 +72,10 @@ def test_every_option_is_offered():
     assert len(list(commands())) >= 15
     for command in commands():
         assert complete(f"cachebudget {command} -") == options_of(command)
+
+
+def test_every_command_and_option_is_in_the_manual():
+    manual = (PROJECT / "docs/man/cachebudget.1.scd").read_text()
+    for command in commands():
+        assert f"\n## {command}\n" in manual
+        assert not {option for option in options_of(command) if f"*{option}*" not in manual}
