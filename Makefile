@@ -33,7 +33,7 @@ all: $(BUILD)/cachebudget $(BUILD)/cachebudgetd $(BUILD)/libcachebudget.so $(BUI
 all: $(BUILD)/libcachebudget-plan.so $(BUILD)/libcachebudget-plan.a
 
 deps:
-	scripts/install-deps.sh $(MAKECMDGOALS)
+	scripts/install-deps.sh $(MAKECMDGOALS) $(if $(filter $(TEST_PARTS),$(MAKECMDGOALS)),test)
 
 run: all
 	@scripts/run.sh $(BUILD)
@@ -142,7 +142,8 @@ install uninstall:
 
 # Tests
 
-.PHONY: test test-unit test-sanitized test-threads test-system
+TEST_PARTS := test-unit test-sanitized test-threads test-system
+.PHONY: test $(TEST_PARTS)
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/system/programs/*.c))
@@ -165,7 +166,12 @@ $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(B
 	@mkdir -p $(@D)
 	$(LINK) $^ -pthread -o $@
 
-test: test-unit test-sanitized test-threads test-system
+# One after the other, even with -j: they would slow each other down and mix their output.
+test:
+	$(MAKE) test-unit
+	$(MAKE) test-sanitized
+	$(MAKE) test-threads
+	$(MAKE) test-system
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done
@@ -277,9 +283,12 @@ test-platform: $(LIBRARY_TESTS) $(BUILD)/tests/cross/reader $(BUILD)/libcachebud
 
 # Benchmarks
 
-.PHONY: bench-speed
+.PHONY: bench bench-speed bench-place bench-tiles
 
-bench: bench-speed
+bench:
+	$(MAKE) bench-speed
+	$(MAKE) bench-place
+	$(MAKE) bench-tiles
 
 # The public calls come from the shared library, as in a user's program.
 SHARED_CLIENT = -L$(BUILD) -lcachebudget -Wl,-rpath,$(abspath $(BUILD))
@@ -298,24 +307,12 @@ bench-speed: $(BUILD)/tests/bench/speed/speed $(FIRST_ANSWERS) $(BUILD)/cachebud
 	@strip -o $(BUILD)/tests/bench/stripped.so $(BUILD)/libcachebudget.so
 	@tests/bench/speed.sh $(abspath $(BUILD)) $(MACHINES)
 
-# Benchmarks: placement
-
-.PHONY: bench bench-place
-
-bench: bench-place
-
 $(BUILD)/tests/bench/place: $(BUILD)/objects/tests/bench/place.o $(BUILD)/tests/internal.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -o $@
 
 bench-place: $(BUILD)/tests/bench/place
 	@$<
-
-# Benchmarks: tiles, and an OpenMP pool that follows its budget
-
-.PHONY: bench bench-tiles
-
-bench: bench-tiles
 
 $(BUILD)/tests/bench/tile_sizes: $(call objects,tests/bench/tiles/*.c) $(EXAMPLE_LIBRARIES)
 	@mkdir -p $(@D)

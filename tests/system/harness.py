@@ -194,8 +194,8 @@ class Daemon:
 
     def stop(self, how=signal.SIGTERM):
         process, self.process = self.process, None
-        process.send_signal(how)
         process.send_signal(signal.SIGCONT)
+        process.send_signal(how)
         status = process.wait(PATIENCE)
         assert status == (-how if how == signal.SIGKILL else 0), self.log()
 
