@@ -114,7 +114,7 @@ test-system: examples
 
 # Installing and packaging
 
-.PHONY: man install uninstall
+.PHONY: man install uninstall deb
 
 PREFIX ?= /usr/local
 SYSTEM_PREFIX = $(filter /usr /usr/local,$(abspath $(PREFIX)))
@@ -139,6 +139,15 @@ install: all man
 
 install uninstall:
 	@$(foreach name,$(INSTALL_SETTINGS),$(name)='$(subst ','\'',$($(name)))') scripts/install.sh $@
+
+DEB_SOURCES := Makefile LICENSE $(shell find client common core daemon docs include packaging \
+	scripts systemd -type f ! -name '*.pyc')
+
+deb: $(BUILD)/deb/checked
+
+$(BUILD)/deb/checked: $(DEB_SOURCES) | $(AFTER_DEPS)
+	@scripts/build-debs.sh $(@D) $(VERSION) $^
+	@touch $@
 
 # Tests
 
@@ -202,10 +211,12 @@ $(BUILD)/tests/vm/programs/%: $(BUILD)/objects/tests/vm/programs/%.o
 	$(LINK) $^ $(LDLIBS) -o $@
 
 # What the guest finds under /payload, beside the checks.
-test-vm: all man $(VM_PROGRAMS)
+test-vm: all man deb $(VM_PROGRAMS)
 	rm -rf $(BUILD)/vm/payload
 	$(MAKE) install PREFIX=/usr/local DESTDIR=$(abspath $(BUILD))/vm/payload/installed
+	$(MAKE) install PREFIX=/opt/cachebudget DESTDIR=$(abspath $(BUILD))/vm/payload/elsewhere
 	$(if $(VM_PROGRAMS),install -D -t $(BUILD)/vm/payload/programs $(VM_PROGRAMS))
+	install -D -t $(BUILD)/vm/payload/packages $(BUILD)/deb/*.deb
 	image=$$(tests/vm/image.sh $(VM_CACHE)) && \
 		$(PYTHON) tests/vm/boot.py "$$image" $(BUILD)/vm $(PYTEST_FLAGS)
 

@@ -40,7 +40,8 @@ def make_disk(image, directory, boot, arguments):
     color = "yes" if sys.stdout.isatty() else "no"
     command = ["python3", *PYTEST, "-v", f"--color={color}", f"--boot={boot}",
                "--outcomes=/dev/ttyS2", *arguments]
-    (directory / "payload/run").write_text(shlex.join(command))
+    # Through a pipe, pytest does not redraw its lines.
+    (directory / "payload/run").write_text(f"{shlex.join(command)} 2>&1 | cat")
     shutil.copy(TESTS / "vm/checks.service", directory)
     subprocess.run(["tar", "-cf", directory / "payload.tar", "--owner=0", "--group=0",
                     "--mode=go=u-w", "--exclude=__pycache__", "-C", directory.resolve() / "payload",

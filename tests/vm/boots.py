@@ -6,5 +6,5 @@ A check runs in "v2" unless it is marked otherwise, as in @pytest.mark.boots("v2
 BOOTS = {
     "v2": "",
     "v1": "systemd.unified_cgroup_hierarchy=0",
-    "packages": "",  # the only one that starts with nothing installed
+    "bare": "",  # the only one that starts with nothing installed
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from boots import BOOTS
-from guest import PAYLOAD, SERVICE, SOCKET, Clients, journal, run, systemctl
+from guest import CONFIG, PAYLOAD, SERVICE, SOCKET, Clients, journal, run, systemctl
+from harness import Root
 
 OUTCOMES = {}
 
@@ -55,7 +56,7 @@ def boot(request):
 @pytest.fixture(scope="session", autouse=True)
 def installation(boot):
     """What `make install` made, set going as docs/install.md says."""
-    if boot != "packages":
+    if boot != "bare":
         run("cp", "-a", f"{PAYLOAD}/installed/.", "/")
         run("ldconfig")
         systemctl("enable", "--now", SOCKET)
@@ -64,8 +65,20 @@ def installation(boot):
 @pytest.fixture
 def clients(boot):
     """Starts watching clients, with the daemon up so that even their first answer is its own."""
-    if boot != "packages":
+    if boot != "bare":
         systemctl("start", SERVICE)
     clients = Clients()
     yield clients
     clients.close()
+
+
+@pytest.fixture
+def configure():
+    """Replaces the configuration in one step, since the daemon may be starting."""
+    def write(text):
+        Root("/").write(CONFIG, text)
+
+    original = CONFIG.read_text()
+    yield write
+    write(original)
+    systemctl("restart", SERVICE)

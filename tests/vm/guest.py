@@ -45,6 +45,10 @@ def unit_property(unit, name):
     return systemctl("show", "--value", "--property", name, unit)
 
 
+def daemon_pid():
+    return int(unit_property(SERVICE, "MainPID"))
+
+
 def set_property(unit, *settings):
     systemctl("set-property", "--runtime", unit, *settings)
 
@@ -68,6 +72,9 @@ class Watcher(harness.Lines):
     def __init__(self, command, unit=None):
         super().__init__(command)
         self.unit = unit
+
+    def next(self):
+        return self.until(PATIENCE)
 
     def sees(self, source="daemon", **expected):
         return self.until(PATIENCE, source=source, **expected)

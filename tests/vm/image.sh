@@ -43,9 +43,10 @@ bootstrap() {
 
 make_disk() {
     mkdir "$work/root"
+    truncate --size=2G "$work/disk"
     # shellcheck disable=SC2016
     fakeroot sh -ec 'tar -xf "$1/root.tar" -C "$1/root"
-        mke2fs -q -t ext4 -O ^has_journal -d "$1/root" "$1/disk" 2G' sh "$work"
+        mke2fs -q -t ext4 -O ^has_journal -d "$1/root" "$1/disk"' sh "$work"
 }
 
 mkdir -p "$1"
