@@ -104,12 +104,15 @@ void fake_daemon_stop(struct fake_daemon *daemon) {
     snapshot_release(&daemon->snapshot);
 }
 
-void fake_daemon_allow(struct fake_daemon *daemon, unsigned threads) {
+void fake_daemon_allow_silently(struct fake_daemon *daemon, unsigned threads) {
     daemon->snapshot.limits.quota = (struct quota){threads * UINT64_C(100000), 100000};
     snapshot_compute(&daemon->snapshot);
     segment_write(daemon->segment, &daemon->snapshot);
     segment_beat(daemon->segment, coarse_ms());
+}
 
+void fake_daemon_allow(struct fake_daemon *daemon, unsigned threads) {
+    fake_daemon_allow_silently(daemon, threads);
     pthread_mutex_lock(&talking);
     for (unsigned i = 0; i < daemon->connection_count; i++)
         send(daemon->connections[i], "!", 1, MSG_DONTWAIT | MSG_NOSIGNAL);

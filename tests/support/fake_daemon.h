@@ -37,6 +37,9 @@ void fake_daemon_stop(struct fake_daemon *daemon);
 /* Publishes a quota of that many CPUs, and wakes the clients. */
 void fake_daemon_allow(struct fake_daemon *daemon, unsigned threads);
 
+/* The same with no wake-up, as if another thread of each client had taken it. */
+void fake_daemon_allow_silently(struct fake_daemon *daemon, unsigned threads);
+
 unsigned fake_daemon_connections(const struct fake_daemon *daemon);
 
 /* A handle that asks this daemon, and otherwise reads `root`. */

@@ -153,7 +153,8 @@ def test_not_even_root_can_change_a_segment(daemon):
     reopened = os.open(f"/proc/self/fd/{client.segment.fileno()}", os.O_RDWR)
     for fd in client.segment.fileno(), reopened:
         for attempt in (lambda: os.pwrite(fd, b"x", 0), lambda: os.ftruncate(fd, 0),
-                        lambda: os.ftruncate(fd, 1 << 30), lambda: os.posix_fallocate(fd, 0, 1 << 20),
+                        lambda: os.ftruncate(fd, 1 << 30),
+                        lambda: os.posix_fallocate(fd, 0, 1 << 20),
                         lambda: mmap.mmap(fd, 0, access=mmap.ACCESS_WRITE),
                         lambda: fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_WRITE)):
             with pytest.raises(PermissionError):
@@ -242,7 +243,7 @@ def test_events_lost_to_an_overflow(daemon, root):
     clients = crowd(daemon.start())
     daemon.process.send_signal(signal.SIGSTOP)
     queue = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
-    noise = [os.open(root.path / f"sys/fs/cgroup/{name}", os.O_WRONLY | os.O_CREAT) for name in "ab"]
+    noise = [os.open(root.path / "sys/fs/cgroup" / name, os.O_WRONLY | os.O_CREAT) for name in "ab"]
     for i in range(queue + 10):
         os.pwrite(noise[i % 2], b"x", 0)
     root.cgroup("/crowd", quota=2)

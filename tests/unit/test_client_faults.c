@@ -63,6 +63,12 @@ ROOT_TEST(every_waiter_returns_whoever_takes_the_wake_up) {
     struct worker waiters[WAITERS];
 
     for (unsigned round = 1; round <= 10; round++) {
+        /* With the check put off, a waiter that nobody wakes sleeps until its timeout. */
+        uint32_t start_ms = coarse_ms();
+        client_lock(client);
+        client->process->interval_ms = PATIENCE_MS;
+        client_unlock(client);
+
         /* The first to come polls for the others, and in half the rounds leaves early. */
         struct worker first = {client, .generation = current(client).generation,
                                .timeout_ms = round % 2 ? 5 : PATIENCE_MS};
@@ -73,12 +79,16 @@ ROOT_TEST(every_waiter_returns_whoever_takes_the_wake_up) {
             start(&waiters[i], wait_once);
         }
         usleep(10000);
-        fake_daemon_allow(&daemon, round);
-        if (round > 5)
-            current(client);
+        if (round <= 5) {
+            fake_daemon_allow(&daemon, round);
+        } else {
+            fake_daemon_allow_silently(&daemon, round);
+            check_now(client);
+        }
         for (unsigned i = 0; i < WAITERS; i++)
             assert_int_equal(finish(&waiters[i]), 0);
         finish(&first);
+        assert_true(coarse_ms() - start_ms < PATIENCE_MS - 100);
         assert_int_equal(current(client).generation, first.generation + 1);
     }
 }
