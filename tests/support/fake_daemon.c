@@ -23,7 +23,7 @@ static void make_segment(struct fake_daemon *daemon) {
 
     daemon->descriptor = daemon->memfd;
     daemon->segment = segment_init(memory, FAKE_DAEMON_CPUS);
-    daemon->snapshot = built_snapshot((struct shape){1, 1, FAKE_DAEMON_CPUS, 1});
+    daemon->snapshot = shaped_snapshot((struct shape){1, 1, FAKE_DAEMON_CPUS, 1});
     segment_write(daemon->segment, &daemon->snapshot);
 }
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "client/client.h"
-#include "tests/support/built_machine.h"
+#include "tests/support/made_machine.h"
 
 #define FAKE_DAEMON_CPUS 16
 

@@ -3,7 +3,6 @@
 #include <err.h>
 
 #include "core/util.h"
-#include "tests/support/fake_root.h"
 #include "tests/support/random.h"
 
 static void number_cpus(const struct layout *layout, uint16_t *row) {
@@ -59,6 +58,8 @@ struct cachebudget_snapshot *made_snapshot(struct layout layout) {
     number_cpus(&layout, row);
     for (unsigned i = 0; i < layout.cpus; i++)
         snapshot->machine.cpus[row[i]] = cpu_at(&layout, row, i);
+    snapshot->machine.cautious_local = 128 * KIB;
+    snapshot->machine.cautious_last = 2 * MIB;
     snapshot->policy.fill = DEFAULT_FILL;
     cpuset_fill(&snapshot->limits.cpus);
     snapshot_compute(snapshot);
@@ -71,4 +72,14 @@ struct cachebudget_snapshot *made_snapshot_of(struct layout layout, const char *
 
     snapshot_select(snapshot, &set);
     return snapshot;
+}
+
+struct cachebudget_snapshot shaped_snapshot(struct shape shape) {
+    struct layout layout = {.core = shape.threads_a_core};
+
+    layout.l3 = layout.core * shape.cores_an_l3;
+    layout.package = layout.node = layout.l3 * shape.l3s_a_package;
+    layout.cpus = layout.package * shape.packages;
+    AUTO_FREE struct cachebudget_snapshot *snapshot = made_snapshot(layout);
+    return *snapshot;
 }

@@ -1,7 +1,7 @@
 /* A made-up machine in memory, with no files behind it. A failure here aborts the test. */
 #pragma once
 
-#include "core/snapshot.h"
+#include "tests/support/fake_root.h"
 
 /*
  * The CPUs stand in a row, and each object spans that many neighbours. Spans that do not divide
@@ -20,3 +20,6 @@ struct cachebudget_snapshot *made_snapshot(struct layout layout);
 
 /* The same for a list of CPUs. */
 struct cachebudget_snapshot *made_snapshot_of(struct layout layout, const char *cpus);
+
+/* Of the machine that fake_machine() would write. The caller releases it. */
+struct cachebudget_snapshot shaped_snapshot(struct shape shape);

@@ -1,10 +1,10 @@
 #include "core/number.h"
-#include "tests/support/built_machine.h"
+#include "tests/support/made_machine.h"
 #include "tests/unit/unit.h"
 
 #define SNAPSHOT(name, ...)                                                                        \
     CLEANUP(snapshot_release)                                                                      \
-    struct cachebudget_snapshot name = built_snapshot((struct shape){__VA_ARGS__})
+    struct cachebudget_snapshot name = shaped_snapshot((struct shape){__VA_ARGS__})
 
 static void limit(struct cachebudget_snapshot *snapshot, const char *cpus, uint64_t quota_us) {
     snapshot->limits.cpus = cpus_of(cpus);
@@ -107,7 +107,8 @@ TEST(the_largest_machine_does_not_overflow) {
 
 /* Cores and caches are drawn independently, so they overlap in ways that no real machine's do. */
 static struct machine random_machine(uint64_t *seed) {
-    struct machine machine = built_machine((struct shape){1, 1, random_in(seed, 1, 24), 1});
+    struct machine machine =
+        shaped_snapshot((struct shape){1, 1, random_in(seed, 1, 24), 1}).machine;
 
     for (unsigned number = 0; number < machine.cpu_count; number++) {
         struct cachebudget_cpu *cpu = &machine.cpus[number];
@@ -156,6 +157,8 @@ static struct cachebudget_level naive_level(const struct cachebudget_snapshot *s
         if (!cache->size)
             continue;
         unsigned sharers = count(machine, online, cpu, level, false);
+        if (!sharers)
+            abort(); /* the CPU itself is one */
         unsigned in_core = count(machine, &snapshot->cpus, cpu, level, true);
         expected.size = MIN(expected.size, cache->size);
         expected.line = MAX(expected.line, cache->line);

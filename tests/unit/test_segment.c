@@ -2,7 +2,7 @@
 
 #include "core/latch.h"
 #include "core/segment.h"
-#include "tests/support/built_machine.h"
+#include "tests/support/made_machine.h"
 #include "tests/unit/unit.h"
 
 #define CPUS 8
@@ -31,7 +31,7 @@ static int read_budget(const void *segment, size_t size, struct cachebudget *bud
 }
 
 TEST(a_snapshot_comes_back_whole) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE), got = {0};
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE), got = {0};
     uint32_t sequence;
 
     sent.limits = (struct limits){cpus_of("1-4,900"), {150000, 100000}, true};
@@ -50,7 +50,7 @@ TEST(a_snapshot_comes_back_whole) {
 }
 
 TEST(a_writer_that_died_half_way_leaves_the_last_snapshot) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE);
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE);
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     struct cachebudget budget;
 
@@ -61,7 +61,7 @@ TEST(a_writer_that_died_half_way_leaves_the_last_snapshot) {
 }
 
 TEST(every_truncation_is_refused) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE);
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE);
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     struct cachebudget budget;
 
@@ -72,7 +72,7 @@ TEST(every_truncation_is_refused) {
 }
 
 TEST(no_corrupt_byte_takes_the_reader_out_of_bounds) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE);
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE);
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     const uint8_t values[] = {0, 1, 0x7f, 0xff};
     uint8_t *bytes = (uint8_t *)segment;
@@ -121,7 +121,7 @@ static void *other_version(const struct cachebudget_segment_header *segment, int
 }
 
 TEST(longer_structs_are_cut_and_shorter_ones_filled_with_zeros) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE);
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE);
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     const int without_l4 = -(int)sizeof(struct cachebudget_level);
     AUTO_FREE void *newer = other_version(segment, 40, 24, 8192);
@@ -135,7 +135,7 @@ TEST(longer_structs_are_cut_and_shorter_ones_filled_with_zeros) {
 }
 
 TEST(a_wrong_magic_version_or_budget_is_refused) {
-    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = built_snapshot(SHAPE);
+    CLEANUP(snapshot_release) struct cachebudget_snapshot sent = shaped_snapshot(SHAPE);
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     struct cachebudget budget;
 
