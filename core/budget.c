@@ -112,18 +112,27 @@ static uint64_t smallest_share_in_core(const struct rule *rule, unsigned level, 
     return smallest;
 }
 
+static bool touches_level(const struct rule *rule, unsigned level) {
+    for (unsigned cpu = 0; cpu < rule->machine->cpu_count; cpu++)
+        if (rule->machine->cpus[cpu].caches[level].size && cpuset_has(rule->cpus, cpu))
+            return true;
+    return false;
+}
+
 static struct cachebudget_level compute_level(const struct rule *rule, unsigned level) {
     struct cachebudget_level result = {
         .size = UINT64_MAX, .per_cpu = UINT64_MAX, .per_core = UINT64_MAX};
 
+    if (!touches_level(rule, level))
+        return (struct cachebudget_level){0};
     count_sharers(rule, level);
     for (unsigned cpu = 0; cpu < rule->machine->cpu_count; cpu++)
         if (rule->tallies[cpu].inside)
             add_instance(&result, &rule->machine->cpus[cpu].caches[level], &rule->tallies[cpu]);
-    if (!result.instances)
-        return (struct cachebudget_level){0};
 
     for (unsigned core = 0; core < rule->machine->cpu_count; core++) {
+        if (rule->tallies[core].first_thread == NO_CPU)
+            continue;
         uint64_t share = smallest_share_in_core(rule, level, core);
         result.per_core = MIN(result.per_core, share);
     }

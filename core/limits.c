@@ -94,11 +94,6 @@ static int read_quota(struct walk *walk, struct quota *quota) {
     return r < 0 ? -EINVAL : 0;
 }
 
-static void start_walk(struct walk *walk, const struct cgroup_directory *directory) {
-    walk->directory = directory;
-    walk->length = directory->path ? strlen(directory->path) : 0;
-}
-
 /* A file is missing wherever its controller is off, but a missing cgroup leaves us guessing. */
 static bool leaves_doubt(const struct walk *walk, int r) {
     struct stat status;
@@ -109,36 +104,95 @@ static bool leaves_doubt(const struct walk *walk, int r) {
            tree_stat_directory(walk->tree, walk->directory->path, &status) < 0;
 }
 
-void limits_read(struct tree *tree, const struct cgroup *cgroup, struct limits *limits,
-                 struct limit_files *files) {
+static void start_walk(struct walk *walk, const struct cgroup_directory *directory) {
+    walk->directory = directory;
+    walk->length = directory->path ? strlen(directory->path) : 0;
+}
+
+static void climb(struct walk *walk) {
+    walk->length = cgroup_parent_length(walk->directory, walk->length);
+}
+
+/* Both return whether they are in doubt. */
+static bool find_nearest_cpuset(struct walk *walk, struct cpuset *cpus, struct limit_files *files) {
+    bool doubt = false;
+
+    cpuset_fill(cpus);
+    for (; walk->length; climb(walk)) {
+        int r = read_cpuset(walk, cpus);
+        doubt |= leaves_doubt(walk, r);
+        if (r == 0 && files)
+            stpcpy(files->cpus, walk->file);
+        if (r == 0)
+            break;
+    }
+    return doubt;
+}
+
+static uint16_t quota_bit(unsigned height) {
+    return height < QUOTAS_REMEMBERED ? (uint16_t)(1U << height) : 0;
+}
+
+static bool find_smallest_quota(struct walk *walk, struct limits_memory *memory,
+                                struct quota *smallest, struct limit_files *files) {
+    bool doubt = false;
+
+    *smallest = (struct quota){0};
+    for (unsigned height = 0; walk->length; height++, climb(walk)) {
+        struct quota quota = {0};
+        walk->file[0] = '\0';
+        if (memory->known_quotas & quota_bit(height)) {
+            quota = memory->quotas[height];
+        } else if (leaves_doubt(walk, read_quota(walk, &quota))) {
+            doubt = true;
+        } else if (height < QUOTAS_REMEMBERED) {
+            memory->quotas[height] = quota;
+            memory->known_quotas |= quota_bit(height);
+        }
+
+        quota = quota_smaller(*smallest, quota);
+        if (files && memcmp(&quota, smallest, sizeof quota) != 0)
+            stpcpy(files->quota, walk->file);
+        *smallest = quota;
+    }
+    return doubt;
+}
+
+void limits_update(struct tree *tree, const struct cgroup *cgroup, struct limits_memory *memory,
+                   struct limits *limits, struct limit_files *files) {
     struct walk walk;
 
     walk.tree = tree;
-    cpuset_fill(&limits->cpus);
-    limits->quota = (struct quota){0};
-    limits->guessed = cgroup->out_of_sight;
     if (files)
         files->cpus[0] = files->quota[0] = '\0';
 
     start_walk(&walk, &cgroup->cpuset);
-    for (; walk.length; walk.length = cgroup_parent_length(walk.directory, walk.length)) {
-        int r = read_cpuset(&walk, &limits->cpus);
-        limits->guessed |= leaves_doubt(&walk, r);
-        if (r == 0 && files)
-            stpcpy(files->cpus, walk.file);
-        if (r == 0)
-            break;
-    }
-
+    if (!memory->knows_cpus)
+        memory->knows_cpus = !find_nearest_cpuset(&walk, &limits->cpus, files);
     start_walk(&walk, &cgroup->cpu);
-    for (; walk.length; walk.length = cgroup_parent_length(walk.directory, walk.length)) {
-        struct quota quota = {0};
-        limits->guessed |= leaves_doubt(&walk, read_quota(&walk, &quota));
-        quota = quota_smaller(limits->quota, quota);
-        if (files && memcmp(&quota, &limits->quota, sizeof quota) != 0)
-            stpcpy(files->quota, walk.file);
-        limits->quota = quota;
-    }
+    bool doubt = find_smallest_quota(&walk, memory, &limits->quota, files);
+    limits->guessed = doubt || !memory->knows_cpus || cgroup->out_of_sight;
+}
+
+void limits_read(struct tree *tree, const struct cgroup *cgroup, struct limits *limits,
+                 struct limit_files *files) {
+    limits_update(tree, cgroup, &(struct limits_memory){0}, limits, files);
+}
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool limits_forget(struct limits_memory *memory, unsigned height, const char *file) {
+    if (starts_with(file, "cpu.max") || starts_with(file, "cpu.cfs_"))
+        memory->known_quotas &= (uint16_t)~quota_bit(height);
+    else if (starts_with(file, "cpus") || strcmp(file, "effective_cpus") == 0)
+        memory->knows_cpus = false;
+    else if (strcmp(file, "cgroup.subtree_control") == 0)
+        *memory = (struct limits_memory){0}; /* the children's files come and go unannounced */
+    else
+        return false;
+    return true;
 }
 
 bool limits_equal(const struct limits *a, const struct limits *b) {

@@ -24,6 +24,15 @@ struct limit_files {
     char quota[PATH_MAX];
 };
 
+#define QUOTAS_REMEMBERED 16
+
+/* What need not be read again, for a reader that hears of every write. Zeroed, it is nothing. */
+struct limits_memory {
+    bool knows_cpus;
+    uint16_t known_quotas; /* a bit for each, by how many levels it is above the cgroup */
+    struct quota quotas[QUOTAS_REMEMBERED];
+};
+
 /* On a tie, `a`. */
 struct quota quota_smaller(struct quota a, struct quota b);
 
@@ -33,6 +42,13 @@ int quota_parse(const char *text, struct quota *quota);
 /* The nearest effective cpuset, and the smallest quota of all ancestors. `files` may be NULL. */
 void limits_read(struct tree *tree, const struct cgroup *cgroup, struct limits *limits,
                  struct limit_files *files);
+
+/* The same, but where the cpuset is known, limits->cpus stays and `files` names none. */
+void limits_update(struct tree *tree, const struct cgroup *cgroup, struct limits_memory *memory,
+                   struct limits *limits, struct limit_files *files);
+
+/* For a write to `file`, that many levels above the cgroup. Returns whether it can matter. */
+bool limits_forget(struct limits_memory *memory, unsigned height, const char *file);
 
 bool limits_equal(const struct limits *a, const struct limits *b);
 

@@ -108,21 +108,28 @@ static void adopt(const struct host *host, struct group *group, const struct lim
 
 static void refresh(struct groups *groups, struct group *group) {
     struct host *host = groups->host;
+    struct limits_memory *memory = &group->watcher.memory;
+    struct limits limits = group->limits;
     struct limit_files files;
-    struct limits limits;
 
     if (!group->memfd.segment)
         return;
+    bool thorough = group->suspect || group->in_doubt || !group->watcher.complete;
+    if (thorough)
+        *memory = (struct limits_memory){0};
+    bool knew_cpus = memory->knows_cpus;
+
     host_report_faults(host);
-    limits_read(&host->tree, &group->cgroup, &limits, &files);
-    bool exists = still_exists(&host->tree, group);
+    limits_update(&host->tree, &group->cgroup, memory, &limits, &files);
+    bool gone = (thorough || limits.guessed) && !still_exists(&host->tree, group);
 
     if (!group->in_doubt)
         group->doubted_ms = coarse_ms();
     group->in_doubt = true;
+    group->suspect = false;
     if (host->tree.starved)
         return;
-    if (!exists || host->machine.cpu_count > group->memfd.segment->cpu_capacity) {
+    if (gone || host->machine.cpu_count > group->memfd.segment->cpu_capacity) {
         retire(groups, group);
         return;
     }
@@ -131,7 +138,7 @@ static void refresh(struct groups *groups, struct group *group) {
         coarse_ms() - group->doubted_ms < DOUBT_MS)
         return;
     adopt(host, group, &limits);
-    group->in_doubt = sentinel_post(&group->sentinel, files.cpus) < 0;
+    group->in_doubt = !knew_cpus && sentinel_post(&group->sentinel, files.cpus) < 0;
 }
 
 /* Whether there is cause to read the group again, though no event said so. */
@@ -161,6 +168,7 @@ struct group *groups_find(struct groups *groups, const struct cgroup *cgroup) {
     struct group *group = *found;
     if (!is_current(groups, group)) {
         host_glance(groups->host);
+        group->suspect = true;
         refresh(groups, group);
     }
     return group->memfd.segment ? group : NULL;
@@ -189,6 +197,7 @@ int groups_add(struct groups *groups, struct cgroup *cgroup, struct group **adde
     if (r == 0) {
         /* Watches first, so that no write falls between them and the reading. */
         watch(groups, group);
+        group->suspect = true;
         refresh(groups, group);
         if (!group->generation)
             r = group->memfd.segment ? -EMFILE : -ENOENT;
@@ -224,6 +233,11 @@ static void touch(struct watcher *watcher, void *context) {
     group->touched = true;
 }
 
+static void suspect(struct groups *groups, struct group *group) {
+    group->suspect = true;
+    touch(&group->watcher, groups);
+}
+
 void groups_read_events(struct groups *groups) {
     watches_read(&groups->watches, touch, groups);
 }
@@ -232,7 +246,7 @@ void groups_touch_all(struct groups *groups) {
     struct group *group;
 
     LIST_FOREACH (group, &groups->all, in_groups)
-        touch(&group->watcher, groups);
+        suspect(groups, group);
 }
 
 bool groups_refresh_touched(struct groups *groups) {
@@ -256,7 +270,7 @@ void groups_check(struct groups *groups) {
         segment_beat(group->memfd.segment, now_ms);
 
         if (swept || needs_reading(groups, group))
-            touch(&group->watcher, groups);
+            suspect(groups, group);
         if (!group->watcher.complete)
             watch(groups, group);
     }

@@ -19,6 +19,7 @@ struct group {
     LIST_ENTRY(group) in_groups;
     TAILQ_ENTRY(group) in_touched;
     bool touched;
+    bool suspect;  /* it may have changed in ways that no event named */
     bool in_doubt; /* the last reading was held back, or failed */
     uint32_t doubted_ms;
     unsigned host_revision;

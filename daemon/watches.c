@@ -19,6 +19,7 @@ struct interest {
     struct watch *watch;
     struct watcher *watcher;
     const char *child; /* the rest of the way to the group's directory, such as `/b/c` */
+    unsigned height;   /* how many levels that is */
     LIST_ENTRY(interest) in_watch;
     SLIST_ENTRY(interest) in_watcher;
 };
@@ -59,8 +60,7 @@ static struct watch *share_watch(struct watches *watches, int descriptor) {
     return NULL;
 }
 
-static int add_interest(struct watches *watches, const char *path, const char *child,
-                        struct watcher *watcher) {
+static int add_interest(struct watches *watches, const char *path, struct interest wanted) {
     AUTO_FREE struct interest *interest = malloc(sizeof *interest);
     if (!interest)
         return -ENOMEM;
@@ -73,9 +73,10 @@ static int add_interest(struct watches *watches, const char *path, const char *c
         return -ENOMEM;
 
     struct interest *added = TAKE(interest);
-    *added = (struct interest){.watch = watch, .watcher = watcher, .child = child};
+    *added = wanted;
+    added->watch = watch;
     LIST_INSERT_HEAD(&watch->interests, added, in_watch);
-    SLIST_INSERT_HEAD(&watcher->interests, added, in_watcher);
+    SLIST_INSERT_HEAD(&wanted.watcher->interests, added, in_watcher);
     return 0;
 }
 
@@ -88,9 +89,11 @@ static int add_directory(struct watches *watches, struct tree *tree,
     int r = tree_real_path(tree, directory->path, real, sizeof real);
     size_t length = strlen(directory->path), root_length = tree->root ? strlen(tree->root) : 0;
 
-    for (; r == 0 && length > 0; length = cgroup_parent_length(directory, length)) {
+    for (struct interest wanted = {.watcher = watcher}; r == 0 && length > 0; wanted.height++) {
         real[root_length + length] = '\0';
-        r = add_interest(watches, real, directory->path + length, watcher);
+        wanted.child = directory->path + length;
+        r = add_interest(watches, real, wanted);
+        length = cgroup_parent_length(directory, length);
     }
     return r;
 }
@@ -132,16 +135,6 @@ bool watches_have_events(const struct watches *watches) {
     return ioctl(watches->fd, FIONREAD, &bytes) < 0 || bytes > 0;
 }
 
-static bool can_change_limits(const char *file) {
-    static const char *const prefixes[] = {"cpu.max", "cpu.cfs_", "cpus", "effective_cpus",
-                                           "cgroup.subtree_control"};
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(file, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
 static bool leads_through(const struct interest *interest, const char *name) {
     return *interest->child && cgroup_name_below(interest->child + 1, name);
 }
@@ -152,14 +145,19 @@ static void deliver(const struct watches *watches, const struct inotify_event *e
     bool lapsed = event->mask & IN_IGNORED, of_directory = event->mask & IN_ISDIR;
     struct interest *interest;
 
-    if (!watch || !(lapsed || (event->len && (of_directory || can_change_limits(event->name)))))
+    if (!watch || !(lapsed || event->len))
         return;
     LIST_FOREACH (interest, &watch->interests, in_watch) {
-        if (!lapsed && of_directory && !leads_through(interest, event->name))
+        struct watcher *watcher = interest->watcher;
+        if (!lapsed && !of_directory) {
+            if (!limits_forget(&watcher->memory, interest->height, event->name))
+                return;
+        } else if (lapsed || leads_through(interest, event->name)) {
+            watcher->complete = false;
+        } else {
             continue;
-        if (lapsed || of_directory)
-            interest->watcher->complete = false;
-        touch(interest->watcher, context);
+        }
+        touch(watcher, context);
     }
 }
 

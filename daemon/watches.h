@@ -3,14 +3,15 @@
 
 #include <sys/queue.h>
 
-#include "core/cgroup.h"
+#include "core/limits.h"
 
 struct interest;
 
 /* A group's stake in its own directories and their ancestors. */
 struct watcher {
     SLIST_HEAD(, interest) interests;
-    bool complete; /* no event can have been missed */
+    bool complete;               /* no event can have been missed, and no directory has gone */
+    struct limits_memory memory; /* each event takes from it what it may have changed */
 };
 
 struct watches {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -48,6 +49,27 @@ def test_acts_on_events_without_waiting_for_the_check(daemon, root):
         assert client.budget().quota_us == quota * 100000
         beats.add(client.header().heartbeat)
     assert len(beats) < 20
+
+
+def test_each_of_many_random_writes_ends_in_the_right_budget(daemon, root):
+    dice = random.Random(4)
+    names = ["/d" * depth for depth in range(1, 21)]
+    root.cgroup(names[-1])
+    client = RawClient(daemon.start(), names[-1])
+    quotas, cpusets, checks = {}, {}, 0
+    for _ in range(300):
+        name = dice.choice(names[:2] + names[-3:])
+        if dice.random() < 0.7:
+            quotas[name] = dice.randrange(1, 100)
+            root.cgroup(name, quota=quotas[name])
+        else:
+            cpusets[name] = dice.randrange(1, 9)
+            root.cgroup(name, cpus=f"0-{cpusets[name] - 1}")
+        expected = min(quotas.values(), default=0) * 100000, cpusets[max(cpusets)] if cpusets else 8
+        beat = client.header().heartbeat
+        eventually(lambda: (client.budget().quota_us, client.budget().cpus) == expected)
+        checks += client.header().heartbeat != beat
+    assert checks < 30, "the checks found what the events should have"
 
 
 def test_follows_v1_hierarchies_and_a_rename(daemon, root):
