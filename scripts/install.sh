@@ -75,7 +75,7 @@ template() {
 configuration() {
     if [[ -L $DESTDIR$2 ]] || { [[ -e $DESTDIR$2 ]] && ! cmp -s "$1" "$DESTDIR$2"; }; then
         echo "Keeping $DESTDIR$2, which differs from the default."
-    else
+    elif [[ $action == uninstall || ! -e $DESTDIR$2 ]]; then
         copy 644 "$1" "$(dirname "$2")" "$(basename "$2")"
     fi
 }
