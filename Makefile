@@ -351,7 +351,7 @@ lint:
 		xargs -P $$(nproc) -I{} clang-tidy --quiet {} -- $(LANGUAGE) -fopenmp -fno-caret-diagnostics
 	shellcheck -x $(SCRIPTS)
 	$(PYTHON) -m flake8
-	$(PYTHON) -m mypy client/python/cachebudget $(wildcard docs/examples/*.py)
+	$(PYTHON) -m mypy client/python/cachebudget $(wildcard docs/examples/*.py scripts/*.py)
 
 format:
 	clang-format -i $(C_FILES)

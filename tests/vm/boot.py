@@ -19,8 +19,9 @@ TESTS = Path(__file__).resolve().parents[1]
 TIMEOUT = 1800
 NO_TESTS_COLLECTED = 5
 PYTEST = ["-m", "pytest", "tests/vm"]
-QEMU = ("qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none -no-reboot -m 2G "
-        "-cpu Skylake-Server,check=off -smp 8,sockets=2,cores=2,threads=2").split()
+# One thread runs all 8 CPUs, so that none spins on another that a small host has set aside.
+QEMU = ("qemu-system-x86_64 -accel tcg,thread=single -nodefaults -nic none -display none "
+        "-no-reboot -m 2G -cpu Skylake-Server,check=off -smp 8,sockets=2,cores=2,threads=2").split()
 # An emulated CPU can stand still for seconds, which the kernel must not take for a fault.
 KERNEL_ARGUMENTS = ("root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 mitigations=off "
                     "no_timer_check nowatchdog tsc=reliable systemd.show_status=no "
@@ -71,6 +72,7 @@ def run_guest(directory, boot):
         print(*tail, f"The guest did not finish; its console is in {console}.", sep="\n")
         return Counter(failed=1)
     finally:
+        os.set_blocking(sys.stdout.fileno(), True)  # QEMU leaves it non-blocking
         (directory / "disk").unlink()
 
 

@@ -28,11 +28,14 @@ add_kernel='
     apt-get -qq download "$(apt-cache depends linux-image-cloud-amd64 | sed -n "s/.*Depends: //p")"
     dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xO --wildcards "./boot/vmlinuz-*" >../vmlinuz'
 
+# Without root this needs a range in /etc/subuid and /etc/subgid, as ordinary accounts have.
 bootstrap() {
-    apt-config dump Acquire::http Acquire::https Acquire::Check-Valid-Until Acquire::Check-Date \
-        >"$work/apt.conf"
+    mode=unshare
+    [ "$(id -u)" -ne 0 ] || mode=root
+    settings=$(apt-config dump Acquire::http Acquire::https Acquire::Check-Valid-Until \
+        Acquire::Check-Date)
     # shellcheck disable=SC2016
-    apt_sources | mmdebstrap --variant=essential --aptopt="$(cat "$work/apt.conf")" \
+    apt_sources | mmdebstrap --mode=$mode --variant=essential --aptopt="Acquire::Retries 3; $settings" \
         --include="$(grep -v '^#' "$here/packages.txt" | paste -sd,)" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --customize-hook="$add_kernel" \
