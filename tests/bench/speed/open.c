@@ -4,8 +4,8 @@
 
 #include "tests/bench/speed/bench.h"
 
-#define ROUNDS 201
-#define CAPTURE_ROUNDS 51
+#define ROUNDS 500
+#define CAPTURE_ROUNDS 100
 #define LARGE_MACHINE 256
 
 static double time_fresh(const struct setup *setup, const char *name) {
@@ -18,13 +18,23 @@ static double time_fresh(const struct setup *setup, const char *name) {
     return strtod(line, NULL);
 }
 
+/*
+ * A program that runs again at once finds its paths through the kernel, and the daemon, still in
+ * the caches. One that takes turns with the peers does not. Both happen, so both are measured.
+ */
+static const struct {
+    const char *name;
+    unsigned in_a_row;
+} orders[] = {{"repeated", 10}, {"in turns", 1}};
+
 static void take_medians(const struct setup *setup, const char *const *names, double *medians,
-                         size_t count, unsigned rounds) {
+                         size_t count, unsigned rounds, unsigned in_a_row) {
     double samples[count][rounds];
 
-    for (unsigned round = 0; round < rounds; round++)
+    for (unsigned first = 0; first < rounds; first += in_a_row)
         for (size_t i = 0; i < count; i++)
-            samples[i][round] = time_fresh(setup, names[i]);
+            for (unsigned round = first; round < MIN(first + in_a_row, rounds); round++)
+                samples[i][round] = time_fresh(setup, names[i]);
     for (size_t i = 0; i < count; i++)
         medians[i] = percentile(samples[i], rounds, 50);
 }
@@ -33,14 +43,17 @@ static void on_this_machine(const struct setup *setup) {
     const char *const names[] = {"cachebudget", "cpuinfo", "hwloc"};
     double medians[COUNT_OF(names)];
     struct daemon daemon;
+    char measure[128];
 
     daemon_start(&daemon, setup, NULL);
     AUTO_CLOSE int resident = raw_connect(daemon.socket);
-    take_medians(setup, names, medians, COUNT_OF(names), ROUNDS);
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        take_medians(setup, names, medians, COUNT_OF(names), ROUNDS, orders[i].in_a_row);
+        snprintf(measure, sizeof measure, "open and first `get`, %s", orders[i].name);
+        report_faster(measure, medians[0], "cpuinfo", medians[1], 1.5);
+        report_faster(measure, medians[0], "hwloc", medians[2], 10);
+    }
     daemon_stop(&daemon);
-
-    report_faster("open and first `get`", medians[0], "cpuinfo", medians[1], 1.5);
-    report_faster("open and first `get`", medians[0], "hwloc", medians[2], 10);
 }
 
 static void on_capture(const struct setup *setup, const char *root) {
@@ -52,12 +65,14 @@ static void on_capture(const struct setup *setup, const char *root) {
     daemon_start(&daemon, setup, root);
     AUTO_CLOSE int resident = raw_connect(daemon.socket);
     setenv("HWLOC_FSROOT", root, true);
-    take_medians(setup, names, medians, COUNT_OF(names), CAPTURE_ROUNDS);
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        take_medians(setup, names, medians, COUNT_OF(names), CAPTURE_ROUNDS, orders[i].in_a_row);
+        snprintf(measure, sizeof measure, "open and first `get` on %s, %s", capture_name(root),
+                 orders[i].name);
+        report_faster(measure, medians[0], "hwloc", medians[1], 100);
+    }
     unsetenv("HWLOC_FSROOT");
     daemon_stop(&daemon);
-
-    snprintf(measure, sizeof measure, "the same with the daemon on %s", capture_name(root));
-    report_faster(measure, medians[0], "hwloc", medians[1], 100);
 }
 
 void bench_open(const struct setup *setup) {

@@ -1,5 +1,6 @@
 /* The hot calls, through the shared library, against libc's memcpy of the same bytes. */
 #include <pthread.h>
+#include <sched.h>
 
 #include "tests/bench/speed/bench.h"
 
@@ -18,7 +19,7 @@ enum call {
 
 struct neighbour {
     struct cachebudget_client *client;
-    bool stop;
+    bool started, stop;
 };
 
 /* Its own page, so that no alignment or aliasing favours one call. */
@@ -43,6 +44,7 @@ static void *read_alongside(void *context) {
     struct cachebudget budget;
 
     pin(1);
+    __atomic_store_n(&neighbour->started, true, __ATOMIC_RELAXED);
     while (!__atomic_load_n(&neighbour->stop, __ATOMIC_RELAXED))
         cachebudget_get(neighbour->client, &budget, sizeof budget);
     return NULL;
@@ -53,7 +55,8 @@ static double time_beside_reader(struct cachebudget_client *client, enum call ca
     pthread_t thread;
 
     pthread_create(&thread, NULL, read_alongside, &neighbour);
-    usleep(300);
+    while (!__atomic_load_n(&neighbour.started, __ATOMIC_RELAXED))
+        sched_yield();
     double ns = time_call(client, call);
     __atomic_store_n(&neighbour.stop, true, __ATOMIC_RELAXED);
     pthread_join(thread, NULL);

@@ -33,8 +33,8 @@ void report_at_most(const char *measure, double ours_ns, const char *peer, doubl
 
 void report_faster(const char *measure, double ours_ns, const char *peer, double theirs_ns,
                    double target) {
-    printf("| %s | %s | %s %s | %.1f× faster | ", measure, time_text(ours_ns).text, peer,
-           time_text(theirs_ns).text, theirs_ns / ours_ns);
+    printf("| %s | %s | %s %s | %.*f× faster | ", measure, time_text(ours_ns).text, peer,
+           time_text(theirs_ns).text, theirs_ns < 10 * ours_ns ? 2 : 1, theirs_ns / ours_ns);
     if (target > 0)
         printf("%g×: %s ", target, verdict(theirs_ns >= ours_ns * target));
     puts("|");
