@@ -6,6 +6,11 @@
 
 #define SYSFS_CPU "/sys/devices/system/cpu"
 
+/* All that the probe looks for in /proc/cpuinfo. */
+#define CPUINFO_X86 "cpu family"
+#define CPUINFO_ARM64 " asimd"
+#define CPUINFO_DOT_PRODUCT " asimddp"
+
 struct online {
     struct cpuset cpus; /* never empty */
     bool guessed;

@@ -23,11 +23,11 @@ enum architecture {
 static enum architecture read_architecture(struct tree *tree) {
     if (tree_read(tree, "/proc/cpuinfo", TREE_HEAD) < 0)
         return OWN_ARCHITECTURE;
-    if (strstr(tree->text, "cpu family"))
+    if (strstr(tree->text, CPUINFO_X86))
         return X86;
-    if (strstr(tree->text, " asimddp"))
+    if (strstr(tree->text, CPUINFO_DOT_PRODUCT))
         return ARM64_DOT_PRODUCT;
-    return strstr(tree->text, " asimd") ? ARM64 : OTHER;
+    return strstr(tree->text, CPUINFO_ARM64) ? ARM64 : OTHER;
 }
 
 void probe_cautious_sizes(struct probe *probe) {

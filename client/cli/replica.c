@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/cli/output.h"
+#include "core/probe.h"
 
 /* A file's text while it is put together. */
 struct draft {
@@ -135,8 +136,7 @@ void replica_add_affinity(const struct replica *replica, const struct cpuset *af
 }
 
 void replica_add_cpuinfo(const struct replica *replica, const char *text) {
-    /* As in core/probe_architecture.c. */
-    static const char *const marks[] = {"cpu family", " asimddp", " asimd"};
+    static const char *const marks[] = {CPUINFO_X86, CPUINFO_DOT_PRODUCT, CPUINFO_ARM64};
     struct draft draft;
 
     draft_start(&draft);
