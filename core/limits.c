@@ -130,7 +130,7 @@ static bool find_nearest_cpuset(struct walk *walk, struct cpuset *cpus, struct l
 }
 
 static uint16_t quota_bit(unsigned height) {
-    return height < QUOTAS_REMEMBERED ? (uint16_t)(1U << height) : 0;
+    return (uint16_t)(height < QUOTAS_REMEMBERED ? 1U << height : 0);
 }
 
 static bool find_smallest_quota(struct walk *walk, struct limits_memory *memory,

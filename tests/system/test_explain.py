@@ -210,4 +210,8 @@ def test_a_daemon_that_reads_the_same_files_does_not_differ(daemon):
     daemon.start()
     explanation = eventually(lambda: (answer := cli_json("explain", env=daemon.env))
                              ["source"] == "daemon" and answer)
-    assert explanation == {**cli_json("explain"), "source": "daemon"}
+    local = cli_json("explain")
+    # Where no cgroup is mounted, each names itself as the one who could not see.
+    reason = "limits_guessed_because"
+    assert bool(explanation.pop(reason)) == bool(local.pop(reason))
+    assert explanation == {**local, "source": "daemon"}
