@@ -18,7 +18,7 @@ enum call {
 };
 
 struct neighbour {
-    struct cachebudget_client *client;
+    struct cachebudget_client *client; /* with none, it copies memory of its own */
     bool started, stop;
 };
 
@@ -41,17 +41,22 @@ static double time_call(struct cachebudget_client *client, enum call call) {
 
 static void *read_alongside(void *context) {
     struct neighbour *neighbour = context;
-    struct cachebudget budget;
+    void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+    struct cachebudget budget, own = {0};
 
     pin(1);
     __atomic_store_n(&neighbour->started, true, __ATOMIC_RELAXED);
     while (!__atomic_load_n(&neighbour->stop, __ATOMIC_RELAXED))
-        cachebudget_get(neighbour->client, &budget, sizeof budget);
+        if (neighbour->client)
+            cachebudget_get(neighbour->client, &budget, sizeof budget);
+        else
+            copy(&budget, &own, sizeof budget);
     return NULL;
 }
 
-static double time_beside_reader(struct cachebudget_client *client, enum call call) {
-    _Alignas(128) struct neighbour neighbour = {.client = client};
+static double time_beside(struct cachebudget_client *client, enum call call,
+                          struct cachebudget_client *neighbours_client) {
+    _Alignas(128) struct neighbour neighbour = {.client = neighbours_client};
     pthread_t thread;
 
     pthread_create(&thread, NULL, read_alongside, &neighbour);
@@ -64,17 +69,21 @@ static double time_beside_reader(struct cachebudget_client *client, enum call ca
 }
 
 void bench_read(const struct setup *setup) {
-    double alone[KINDS_OF_CALL][ROUNDS], beside[KINDS_OF_CALL][ROUNDS];
+    double alone[KINDS_OF_CALL][ROUNDS], beside[KINDS_OF_CALL][ROUNDS], control[ROUNDS];
     struct daemon daemon;
 
     daemon_start(&daemon, setup, NULL);
     pin(0);
     struct cachebudget_client *client = open_live();
-    for (unsigned round = 0; round < ROUNDS; round++)
-        for (enum call call = 0; call < KINDS_OF_CALL; call++) {
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        alone[MEMCPY][round] = time_call(client, MEMCPY);
+        for (enum call call = READ; call <= GET; call++) {
             alone[call][round] = time_call(client, call);
-            beside[call][round] = time_beside_reader(client, call);
+            beside[call][round] = time_beside(client, call, client);
         }
+        /* Two CPUs may be threads of one core, and slow each other whatever they run. */
+        control[round] = time_beside(client, GET, NULL);
+    }
     cachebudget_close(client);
     daemon_stop(&daemon);
 
@@ -86,6 +95,6 @@ void bench_read(const struct setup *setup) {
                    read, NO_SLOWER);
     report_at_most("`get` beside a second reader", percentile(beside[GET], ROUNDS, 50), "alone",
                    get, NO_SLOWER);
-    report_at_most("`memcpy` beside a second reader", percentile(beside[MEMCPY], ROUNDS, 50),
-                   "alone", floor, 0);
+    report_at_most("`get` beside a thread that shares nothing", percentile(control, ROUNDS, 50),
+                   "alone", get, 0);
 }
