@@ -1,5 +1,6 @@
 /* The calls that need the machine, which only the lock's holder may look at. */
 #include "client/client.h"
+#include "core/sized.h"
 
 /* Gives -ENOMEM if there is no snapshot. The caller unlocks either way. */
 static int lock_snapshot(struct cachebudget_client *client) {
@@ -36,8 +37,7 @@ int cachebudget_for_cpus(struct cachebudget_client *client, const void *mask, si
     if (r < 0)
         return r;
 
-    memset(budget, 0, size);
-    memcpy(budget, &computed, MIN(size, sizeof computed));
+    sized_write(budget, size, &computed, sizeof computed);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "cachebudget.h"
 #include "core/cpuset.h"
@@ -29,6 +30,10 @@ struct machine {
     bool cpus_guessed;
     uint64_t cautious_local, cautious_last;
 };
+
+static inline bool policy_equal(const struct policy *a, const struct policy *b) {
+    return a->fill == b->fill && memcmp(a->sizes, b->sizes, sizeof a->sizes) == 0;
+}
 
 static inline bool cache_is_guessed(const struct cachebudget_cache *cache) {
     return cache->origin >= CACHEBUDGET_ORIGIN_NO_SIZE;

@@ -98,8 +98,7 @@ static void adopt(const struct host *host, struct group *group, const struct lim
 
     config_policy(&host->config, &group->cgroup, &policy);
     if (group->host_revision == host->revision && limits_equal(limits, &group->limits) &&
-        policy.fill == group->policy.fill &&
-        memcmp(policy.sizes, group->policy.sizes, sizeof policy.sizes) == 0)
+        policy_equal(&policy, &group->policy))
         return;
     group->limits = *limits;
     group->policy = policy;

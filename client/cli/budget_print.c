@@ -13,7 +13,7 @@ static const struct {
      "the cgroup could not be read in full, so it may allow less"},
 };
 
-static double quota_cpus(const struct cachebudget *budget) {
+double quota_cpus(const struct cachebudget *budget) {
     return (double)budget->quota_us / (double)budget->period_us;
 }
 

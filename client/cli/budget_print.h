@@ -17,5 +17,8 @@ void print_budget_cpus(const struct cachebudget_snapshot *snapshot);
 /* The essentials on one line, with no line end. */
 void print_budget_line(const struct cachebudget_snapshot *snapshot);
 
+/* For a budget that has a quota. */
+double quota_cpus(const struct cachebudget *budget);
+
 /* Such as `2.5 CPUs`, or `none`. */
 struct short_text quota_text(const struct cachebudget *budget);

@@ -1,4 +1,5 @@
 /* The census in Prometheus's text format. */
+#include "client/cli/budget_print.h"
 #include "client/cli/census.h"
 #include "client/cli/cgroup_text.h"
 #include "client/cli/output.h"
@@ -39,7 +40,7 @@ static double sample(const struct cachebudget *budget, enum metric metric, unsig
     case CORES:
         return budget->cores;
     case QUOTA:
-        return budget->quota_us ? (double)budget->quota_us / (double)budget->period_us : NO_SAMPLE;
+        return budget->quota_us ? quota_cpus(budget) : NO_SAMPLE;
     case GUESSED:
         return budget->guesses != 0;
     case CACHE_BUDGET:
@@ -52,14 +53,12 @@ static double sample(const struct cachebudget *budget, enum metric metric, unsig
 /* The text of a name has no line break, the third character that the format escapes. */
 static char *label_value(const char *name) {
     AUTO_FREE char *text = cgroup_text(name);
-    char *value;
-    size_t size;
-    FILE *stream = must(open_memstream(&value, &size));
+    struct draft draft;
+    FILE *stream = draft_start(&draft);
 
     for (const char *at = text; *at; at++)
         fprintf(stream, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-    fclose(stream);
-    return must(value);
+    return draft_finish(&draft);
 }
 
 static void print_samples(enum metric metric, const struct cachebudget *budget,

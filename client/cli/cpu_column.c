@@ -4,12 +4,18 @@
 
 #include "client/cli/output.h"
 
-struct list_text short_list(const struct cpuset *set) {
-    AUTO_FREE char *list = must(cpuset_format(set));
-    struct list_text result;
+char *list_within(const struct cpuset *set, size_t width) {
+    char *list = must(cpuset_format(set));
 
-    if (strlen(list) >= sizeof result.text)
-        stpcpy(memrchr(list, ',', sizeof result.text - strlen(",...")), ",...");
+    if (strlen(list) > width)
+        stpcpy(memrchr(list, ',', width - strlen("...")), ",...");
+    return list;
+}
+
+struct list_text short_list(const struct cpuset *set) {
+    struct list_text result;
+    AUTO_FREE char *list = list_within(set, sizeof result.text - 1);
+
     stpcpy(result.text, list);
     return result;
 }

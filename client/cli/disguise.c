@@ -43,9 +43,9 @@ static size_t number_of(struct disguise *disguise, const char *name) {
 
 char *disguise_path(struct disguise *disguise, const char *path) {
     AUTO_FREE char *copy = must(strdup(path));
-    char *result, *rest = copy;
-    size_t size;
-    FILE *stream = must(open_memstream(&result, &size));
+    char *rest = copy;
+    struct draft draft;
+    FILE *stream = draft_start(&draft);
 
     for (const char *name; (name = strsep(&rest, "/"));) {
         if (disguise->is_off || is_everyones(name))
@@ -54,8 +54,7 @@ char *disguise_path(struct disguise *disguise, const char *path) {
             fprintf(stream, "name%zu", number_of(disguise, name));
         fputs(rest ? "/" : "", stream);
     }
-    fclose(stream);
-    return must(result);
+    return draft_finish(&draft);
 }
 
 void disguise_release(struct disguise *disguise) {

@@ -48,14 +48,12 @@ uint32_t runtime_bit(const char *name) {
 }
 
 char *runtime_names(void) {
-    char *names;
-    size_t size;
-    FILE *stream = must(open_memstream(&names, &size));
+    struct draft draft;
+    FILE *stream = draft_start(&draft);
 
     for (size_t i = 0; i < COUNT_OF(known_runtimes); i++)
         fprintf(stream, "%s%s", i ? ", " : "", known_runtimes[i].name);
-    fclose(stream);
-    return names;
+    return draft_finish(&draft);
 }
 
 /* Whether an outer run set the variable, and nobody has changed it since. */

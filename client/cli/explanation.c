@@ -72,10 +72,6 @@ static void find_bases(struct explanation *explanation, const struct cpuset *cor
     }
 }
 
-static bool policies_differ(const struct policy *a, const struct policy *b) {
-    return a->fill != b->fill || memcmp(a->sizes, b->sizes, sizeof a->sizes) != 0;
-}
-
 static void compare_with_daemon(struct explanation *explanation, const struct config *config) {
     const struct cachebudget_snapshot *snapshot = explanation->snapshot;
     const struct evidence *evidence = explanation->evidence;
@@ -89,7 +85,7 @@ static void compare_with_daemon(struct explanation *explanation, const struct co
         .cpus = !cpuset_equal(&visible, &explanation->group_cpus),
         .quota =
             memcmp(&evidence->limits.quota, &snapshot->limits.quota, sizeof(struct quota)) != 0,
-        .config = !config || policies_differ(&policy, &snapshot->policy),
+        .config = !config || !policy_equal(&policy, &snapshot->policy),
     };
 }
 

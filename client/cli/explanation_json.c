@@ -49,18 +49,8 @@ static void add_caches(json_t *array, const struct cachebudget_snapshot *snapsho
     }
 }
 
-static json_t *kinds_json(const struct cachebudget_snapshot *snapshot, const struct cpuset *kinds) {
-    AUTO_FREE struct cpuset *of_kind = sharing_sets(&snapshot->machine, BY_KIND);
-    json_t *array = json_array();
-
-    CPUSET_FOREACH (kind, kinds) {
-        struct cpuset own = cpus_in_both(&of_kind[kind], &snapshot->cpus);
-        json_array_append_new(array, cpus_json(&own));
-    }
-    return array;
-}
-
 static json_t *waste_json(const struct explanation *explanation) {
+    const struct cachebudget_snapshot *snapshot = explanation->snapshot;
     const struct waste *waste = &explanation->waste;
     json_t *object = json_object();
 
@@ -75,7 +65,7 @@ static json_t *waste_json(const struct explanation *explanation) {
                                       cpus_json(&waste->would_fit_in)));
     if (!cpuset_is_empty(&waste->kinds))
         json_object_set_new(object, "mixed_kinds",
-                            kinds_json(explanation->snapshot, &waste->kinds));
+                            parts_json(&snapshot->machine, &snapshot->cpus, BY_KIND));
     return object;
 }
 

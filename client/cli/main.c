@@ -51,18 +51,16 @@ static error_t find_command(int key, char *name, struct argp_state *state) {
 }
 
 static char *list_commands(int key, const char *text, void *input) {
-    char *list;
-    size_t size;
+    struct draft draft;
 
     (void)input;
     if (key != ARGP_KEY_HELP_PRE_DOC)
         return (char *)text;
-    FILE *stream = must(open_memstream(&list, &size));
+    FILE *stream = draft_start(&draft);
     fprintf(stream, "%s\n\nCommands:", text);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(stream, "\n  %-10s%s", commands[i].name, commands[i].summary);
-    fclose(stream);
-    return list;
+    return draft_finish(&draft);
 }
 
 int main(int argc, char **argv) {

@@ -17,9 +17,8 @@ static const struct {
 
 /* The lines for the configuration, for the caller to free; empty if it needs none. */
 static char *settings_text(const struct measurement *measurement) {
-    char *text;
-    size_t size;
-    FILE *stream = must(open_memstream(&text, &size));
+    struct draft draft;
+    FILE *stream = draft_start(&draft);
 
     for (unsigned level = 0; level < CACHEBUDGET_LEVELS; level++) {
         const struct finding *finding = &measurement->findings[level];
@@ -34,8 +33,7 @@ static char *settings_text(const struct measurement *measurement) {
         fprintf(stream, "%s%s\n", setting,
                 level >= L3 ? "  # at least: other work may have held more" : "");
     }
-    fclose(stream);
-    return must(text);
+    return draft_finish(&draft);
 }
 
 static json_t *size_or_null(uint64_t size) {

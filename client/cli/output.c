@@ -45,6 +45,16 @@ char *format_text(const char *format, ...) {
     return must(length < 0 ? NULL : text);
 }
 
+FILE *draft_start(struct draft *draft) {
+    draft->stream = must(open_memstream(&draft->text, &draft->size));
+    return draft->stream;
+}
+
+char *draft_finish(struct draft *draft) {
+    fclose(draft->stream);
+    return must(draft->text);
+}
+
 void check_refusal(const struct tree *tree) {
     if (tree->refusal)
         fail("%s", refusal_text(tree).text);

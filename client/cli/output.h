@@ -21,6 +21,19 @@ __attribute__((returns_nonnull)) void *must(void *allocated);
 /* What printf would print, for the caller to free. */
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *format_text(const char *format, ...);
 
+/* A text while it is put together. It must not move. */
+struct draft {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+/* Returns the stream to write to. */
+FILE *draft_start(struct draft *draft);
+
+/* Returns the text, for the caller to free. */
+char *draft_finish(struct draft *draft);
+
 /* Fails if the tree met input past a limit. */
 void check_refusal(const struct tree *tree);
 

@@ -6,27 +6,15 @@
 #include "client/cli/output.h"
 #include "core/probe.h"
 
-/* A file's text while it is put together. */
-struct draft {
-    FILE *stream;
-    char *text;
-    size_t size;
-};
-
 struct config_line {
     unsigned number;
     const char *section;
     char *text;
 };
 
-static void draft_start(struct draft *draft) {
-    draft->stream = must(open_memstream(&draft->text, &draft->size));
-}
-
 static void draft_save(struct draft *draft, const struct replica *replica, const char *path) {
-    fclose(draft->stream);
-    replica_add_file(replica, path, must(draft->text));
-    free(draft->text);
+    AUTO_FREE char *text = draft_finish(draft);
+    replica_add_file(replica, path, text);
 }
 
 static void make_directory(const char *path) {

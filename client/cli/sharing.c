@@ -8,8 +8,12 @@ unsigned part_of(const struct machine *machine, unsigned cpu, unsigned by) {
     switch (by) {
     case BY_CORE:
         return own->core;
+    case BY_DIE:
+        return own->die;
     case BY_PACKAGE:
         return own->package;
+    case BY_NODE:
+        return own->node;
     case BY_KIND:
         return own->kind;
     default:
@@ -33,6 +37,18 @@ struct cpuset parts_touched(const struct machine *machine, const struct cpuset *
         if (part_of(machine, cpu, by) != NO_PART)
             cpuset_add(&ids, part_of(machine, cpu, by));
     return ids;
+}
+
+json_t *parts_json(const struct machine *machine, const struct cpuset *cpus, unsigned by) {
+    AUTO_FREE struct cpuset *members = sharing_sets(machine, by);
+    struct cpuset ids = parts_touched(machine, cpus, by);
+    json_t *array = json_array();
+
+    CPUSET_FOREACH (id, &ids) {
+        struct cpuset own = cpus_in_both(&members[id], cpus);
+        json_array_append_new(array, cpus_json(&own));
+    }
+    return array;
 }
 
 struct cpuset cpus_in_both(const struct cpuset *a, const struct cpuset *b) {

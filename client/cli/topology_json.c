@@ -1,23 +1,6 @@
 #include "client/cli/output.h"
+#include "client/cli/sharing.h"
 #include "client/cli/topology.h"
-
-static json_t *members_json(const struct machine *machine, size_t field) {
-    AUTO_FREE json_t **by_id = must(calloc(CACHEBUDGET_MAX_CPUS, sizeof(json_t *)));
-    json_t *sets = json_array();
-
-    for (unsigned cpu = 0; cpu < machine->cpu_count; cpu++) {
-        if (!machine->cpus[cpu].online)
-            continue;
-        uint16_t id = *(const uint16_t *)((const char *)&machine->cpus[cpu] + field);
-        if (!by_id[id])
-            by_id[id] = json_array();
-        json_array_append_new(by_id[id], json_integer(cpu));
-    }
-    for (unsigned id = 0; id < CACHEBUDGET_MAX_CPUS; id++)
-        if (by_id[id])
-            json_array_append_new(sets, by_id[id]);
-    return sets;
-}
 
 static json_t *cache_json(const struct cachebudget_cache *cache, unsigned level, json_t *cpus) {
     static const char *const types[] = {
@@ -61,10 +44,9 @@ json_t *topology_json(const struct topology *topology) {
     }
     machine_online(machine, &online);
     return json_pack("{so so so so so so so}", "online", cpus_json(&online), "cores",
-                     members_json(machine, offsetof(struct cachebudget_cpu, core)), "dies",
-                     members_json(machine, offsetof(struct cachebudget_cpu, die)), "packages",
-                     members_json(machine, offsetof(struct cachebudget_cpu, package)), "numa_nodes",
-                     members_json(machine, offsetof(struct cachebudget_cpu, node)), "kinds",
-                     members_json(machine, offsetof(struct cachebudget_cpu, kind)), "caches",
-                     caches);
+                     parts_json(machine, &online, BY_CORE), "dies",
+                     parts_json(machine, &online, BY_DIE), "packages",
+                     parts_json(machine, &online, BY_PACKAGE), "numa_nodes",
+                     parts_json(machine, &online, BY_NODE), "kinds",
+                     parts_json(machine, &online, BY_KIND), "caches", caches);
 }

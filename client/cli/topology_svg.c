@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "client/cli/budget_print.h"
+#include "client/cli/cpu_column.h"
 #include "client/cli/floor_plan.h"
 #include "client/cli/output.h"
 #include "client/cli/sharing.h"
@@ -188,10 +189,8 @@ static void draw_package(const struct picture *picture, const struct box *packag
 
 static char *title_text(const struct cachebudget_snapshot *snapshot) {
     const struct cachebudget *budget = &snapshot->budget;
-    AUTO_FREE char *cpus = must(cpuset_format(&snapshot->cpus));
+    AUTO_FREE char *cpus = list_within(&snapshot->cpus, CPUS_SHOWN);
 
-    if (strlen(cpus) > CPUS_SHOWN)
-        stpcpy(memrchr(cpus, ',', CPUS_SHOWN - strlen("...")), ",...");
     return format_text("%u thread%s on CPU%s %s%s%s", budget->threads, plural(budget->threads),
                        plural(budget->cpus), cpus, budget->quota_us ? ", quota " : "",
                        budget->quota_us ? quota_text(budget).text : "");

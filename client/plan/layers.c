@@ -3,7 +3,7 @@
 
 #include "client/plan/hierarchy.h"
 #include "client/plan/layer_names.h"
-#include "client/plan/sized.h"
+#include "core/sized.h"
 #include "core/util.h"
 
 static void summarize(struct cachebudget_layers *layers) {

@@ -4,7 +4,7 @@
 #include "client/plan/place_filter.h"
 #include "client/plan/place_order.h"
 #include "client/plan/placement.h"
-#include "client/plan/sized.h"
+#include "core/sized.h"
 #include "core/util.h"
 
 #define FIRST_OPTIONS_SIZE (offsetof(struct cachebudget_place_options, subset) + sizeof(char *))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cachebudget-tile.h"
-#include "client/plan/sized.h"
+#include "core/sized.h"
 
 /* Sums and products stop here, so one check of the last result finds an overflow on the way. */
 #define TOO_LARGE ((uint64_t)INT64_MAX)

@@ -43,20 +43,24 @@ void fake_daemon_listen(struct fake_daemon *daemon, const struct fake_root *root
     checked(listen(daemon->listener, 128), "listen");
 }
 
-static void greet(struct fake_daemon *daemon, int fd) {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
-    struct iovec content = {&daemon->greeting, daemon->greeting_size};
+ssize_t send_with_descriptor(int fd, void *bytes, size_t size, int descriptor) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
+    struct iovec content = {bytes, size};
     struct msghdr message = {.msg_iov = &content, .msg_iovlen = 1};
 
-    if (daemon->descriptor >= 0) {
+    if (descriptor >= 0) {
         struct cmsghdr *rights = message.msg_control = control;
         message.msg_controllen = sizeof control;
         *rights = (struct cmsghdr){
             .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-        memcpy(CMSG_DATA(rights), &daemon->descriptor, sizeof(int));
+        memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
     }
+    return sendmsg(fd, &message, MSG_NOSIGNAL);
+}
+
+static void greet(struct fake_daemon *daemon, int fd) {
     segment_beat(daemon->segment, coarse_ms());
-    sendmsg(fd, &message, MSG_NOSIGNAL);
+    send_with_descriptor(fd, &daemon->greeting, daemon->greeting_size, daemon->descriptor);
     if (daemon->hangs_up)
         shutdown(fd, SHUT_RDWR);
 }

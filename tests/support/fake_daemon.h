@@ -42,6 +42,9 @@ void fake_daemon_allow_silently(struct fake_daemon *daemon, unsigned threads);
 
 unsigned fake_daemon_connections(const struct fake_daemon *daemon);
 
+/* Sends any bytes as a greeting goes; `descriptor` may be -1. Returns what sendmsg() does. */
+ssize_t send_with_descriptor(int fd, void *bytes, size_t size, int descriptor);
+
 /* A handle that asks this daemon, and otherwise reads `root`. */
 struct cachebudget_client *fake_daemon_client(const struct fake_daemon *daemon,
                                               const struct fake_root *root);

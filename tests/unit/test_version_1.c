@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "client/client.h"
+#include "tests/support/fake_daemon.h"
 #include "tests/unit/unit.h"
 
 struct recording {
@@ -102,22 +103,13 @@ TEST(segment_reads_exactly) {
 static void replay(int connection) {
     struct recording greeting, segment;
     AUTO_CLOSE int memfd = memfd_create("segment", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memfd)] = {0};
 
     load("tests/abi/version-1/greeting", &greeting);
     load("tests/abi/version-1/segment", &segment);
     assert_int_equal(write(memfd, segment.bytes, segment.size), segment.size);
     assert_int_equal(fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
-
-    struct msghdr message = {.msg_iov = &(struct iovec){greeting.bytes, greeting.size},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-    *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof memfd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), &memfd, sizeof memfd);
-    assert_int_equal(sendmsg(connection, &message, 0), greeting.size);
+    assert_int_equal(send_with_descriptor(connection, greeting.bytes, greeting.size, memfd),
+                     greeting.size);
 }
 
 ROOT_TEST(client_accepts_the_greeting) {
