@@ -31,7 +31,7 @@ static char *settings_text(const struct measurement *measurement) {
                   stream);
         AUTO_FREE char *setting = size_setting(level, finding->step.size);
         fprintf(stream, "%s%s\n", setting,
-                level >= L3 ? "  # at least: other work may have held more" : "");
+                level > L1D ? "  # at least: other work may have held more" : "");
     }
     return draft_finish(&draft);
 }

@@ -11,6 +11,13 @@
 /* The next cache is at least this much slower; a miss in the first TLB costs less. */
 #define STEP_RATIO 1.8
 
+/* A cache's size lies between these heights of its rise. */
+#define MIDDLE_BOTTOM 0.35
+#define MIDDLE_TOP 0.65
+
+/* A TLB's step at the foot, or other work, starts the rise early and lifts the size this high. */
+#define LIFTED_TOP 0.9
+
 #define RUNS_THAT_AGREE 2
 
 struct profile {
@@ -92,9 +99,9 @@ static uint64_t sharp_corner(const struct rise *rise) {
 }
 
 /* The later levels fill unevenly, which smears the rise to both sides of the size. */
-static uint64_t roundest_near_middle(const struct rise *rise) {
+static uint64_t roundest_up_to(const struct rise *rise, double top) {
     const uint64_t *sizes = rise->profile->sizes;
-    unsigned best = last_point_below(rise, 0.35), last = last_point_below(rise, 0.65);
+    unsigned best = last_point_below(rise, MIDDLE_BOTTOM), last = last_point_below(rise, top);
 
     for (unsigned point = best + 1; point <= last; point++)
         if (__builtin_ctzll(sizes[point]) > __builtin_ctzll(sizes[best]))
@@ -116,6 +123,10 @@ static bool is_one_step(const struct rise *rise, uint64_t size) {
     return 2 * size <= 3 * rise->profile->sizes[last_point_below(rise, 0.15)];
 }
 
+static bool has_rounder_rival(const struct rise *rise, uint64_t size) {
+    return roundest_up_to(rise, LIFTED_TOP) != size;
+}
+
 static void add_step(const struct rise *rise, struct steps *steps) {
     const double *ns = rise->profile->ns;
 
@@ -126,12 +137,12 @@ static void add_step(const struct rise *rise, struct steps *steps) {
 
     bool is_first = steps->count == 0;
     uint64_t corner = is_first ? sharp_corner(rise) : 0;
-    uint64_t size = corner ? corner : roundest_near_middle(rise);
+    uint64_t size = corner ? corner : roundest_up_to(rise, MIDDLE_TOP);
+    bool is_clear = is_one_step(rise, size) && !has_rounder_rival(rise, size);
     steps->items[steps->count++] = (struct step){
         .size = size,
         .ns = ns[rise->first],
-        .is_sure = is_first ? corner && starts_quietly(rise)
-                            : steps->items[0].is_sure && is_one_step(rise, size),
+        .is_sure = is_first ? corner && starts_quietly(rise) : steps->items[0].is_sure && is_clear,
     };
 }
 

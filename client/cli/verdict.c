@@ -17,7 +17,17 @@ static bool is_shared(const struct machine *machine, unsigned cpu, unsigned leve
     return level >= L3;
 }
 
-static enum verdict judge(const struct finding *finding, bool shared) {
+/* How little of a cache other work may leave to a measurement whose steps are sure. */
+static uint64_t least_left(const struct machine *machine, unsigned cpu, unsigned level) {
+    uint64_t size = machine->cpus[cpu].caches[level].size;
+
+    if (is_shared(machine, cpu, level))
+        return 0;
+    /* A thread on the same core, which a guest cannot see, shows in L1's corner but not in L2's. */
+    return level == L1D ? size : size / 2;
+}
+
+static enum verdict judge(const struct finding *finding, uint64_t least) {
     uint64_t reported = finding->reported.size, measured = finding->step.size;
 
     if (!finding->step.is_sure)
@@ -26,7 +36,7 @@ static enum verdict judge(const struct finding *finding, bool shared) {
         return VERDICT_FOUND;
     if (MAX(reported, measured) * 100 < MIN(reported, measured) * SAME_SIZE_PERCENT)
         return VERDICT_AGREES;
-    return shared && measured < reported ? VERDICT_CROWDED : VERDICT_DIFFERS;
+    return measured >= least && measured < reported ? VERDICT_CROWDED : VERDICT_DIFFERS;
 }
 
 void judge_sizes(const struct machine *machine, unsigned cpu, const struct steps *steps,
@@ -44,6 +54,6 @@ void judge_sizes(const struct machine *machine, unsigned cpu, const struct steps
         *finding = (struct finding){.reported = caches[level]};
         if (index < steps->count)
             finding->step = steps->items[index];
-        finding->verdict = judge(finding, is_shared(machine, cpu, level));
+        finding->verdict = judge(finding, least_left(machine, cpu, level));
     }
 }

@@ -9,7 +9,7 @@ enum verdict {
     VERDICT_AGREES,
     VERDICT_DIFFERS,
     VERDICT_FOUND,   /* the size was a guess, or the level was not listed */
-    VERDICT_CROWDED, /* a shared cache held less than its size, as it will on a busy machine */
+    VERDICT_CROWDED, /* it held less than its size, by no more than other work explains */
     VERDICT_NOISY,
     VERDICT_NO_STEP,
 };

@@ -246,11 +246,12 @@ verdict.
 	The size was a guess, or the level was not listed.
 
 *crowded*
-	A shared cache held less than its size, which other work can explain.
+	The cache held less than its size, which other work can explain: by any amount
+	if it is shared between cores, and by up to half if it is one core's L2.
 
 *noisy*
-	The step did not show alike in two of four runs, or another thread was using
-	the core's caches. The size is marked with ~.
+	The step did not show alike in two of four runs, it fits two sizes, or another
+	thread was using the core's caches. The size is marked with ~.
 
 *no_step*
 	The curve has no step for this level.

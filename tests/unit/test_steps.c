@@ -164,6 +164,43 @@ TEST(a_size_that_moves_between_runs_is_unsure) {
     assert_false(steps.items[L3].is_sure);
 }
 
+/* A guest's 1 MiB L2 on an AMD EPYC, while other guests ran: nanoseconds at each of these KiB. */
+static const unsigned recorded_kib[] = {256, 384, 512,  576,  640,  704,  768,  832,
+                                        896, 960, 1024, 1152, 1280, 1536, 2048, 3072};
+static const double recorded_ns[][COUNT_OF(recorded_kib)] = {
+    {4.2, 4.8, 5.2, 5.4, 5.5, 6.4, 6.7, 7.5, 8.1, 9.5, 10.2, 11.7, 12.3, 13.2, 14.7, 16.0},
+    {4.3, 5.0, 5.5, 5.6, 6.6, 8.0, 8.3, 8.7, 8.9, 9.8, 10.2, 11.5, 12.3, 13.2, 15.0, 16.2},
+    {4.2, 4.8, 5.3, 5.7, 5.8, 5.9, 7.2, 8.4, 8.9, 10.1, 10.7, 11.3, 12.9, 14.1, 14.8, 16.4},
+};
+
+/* Behind a clean L1d of 32 KiB, with straight lines between the recorded points. */
+static struct curve replay(const double ns[COUNT_OF(recorded_kib)]) {
+    struct curve curve = model((struct limit[]){{32 * KIB, ns[0] - 1.25, 0}, {0}});
+
+    for (unsigned i = 0, next = 1; i < curve.count; i++) {
+        double kib = (double)curve.sizes[i] / KIB;
+        while (next + 1 < COUNT_OF(recorded_kib) && recorded_kib[next] < kib)
+            next++;
+        double part =
+            (kib - recorded_kib[next - 1]) / (recorded_kib[next] - recorded_kib[next - 1]);
+        for (unsigned run = 0; run < CURVE_RUNS && part > 0; run++)
+            curve.ns[run][i] = ns[next - 1] + MIN(part, 1) * (ns[next] - ns[next - 1]);
+    }
+    return curve;
+}
+
+TEST(a_rise_that_starts_early_gives_no_smaller_size_for_sure) {
+    for (size_t i = 0; i < COUNT_OF(recorded_ns); i++) {
+        struct curve curve = replay(recorded_ns[i]);
+        struct steps steps;
+
+        steps_find(&curve, &steps);
+        assert_int_equal(steps.count, 2);
+        assert_true(steps.items[L1D].is_sure);
+        assert_true(!steps.items[L2].is_sure || steps.items[L2].size == MIB);
+    }
+}
+
 TEST(flat_short_and_empty_curves_have_no_false_step) {
     struct curve flat = model((struct limit[]){{0}});
     struct curve whole = three_caches(32 * KIB, MIB, 8 * MIB);
@@ -207,6 +244,19 @@ ROOT_TEST(verdicts) {
     assert_int_equal(found[L3].verdict, VERDICT_NO_STEP);
 }
 
+ROOT_TEST(an_unseen_thread_may_hold_half_of_a_private_l2) {
+    struct finding found[CACHEBUDGET_LEVELS];
+
+    fake_machine(root, (struct shape){1, 1, 2, 1});
+    for (uint64_t left = 512 * KIB; left <= 768 * KIB; left += 64 * KIB) {
+        judge_root(root, three_caches(32 * KIB, left, 16 * MIB), found);
+        assert_int_equal(found[L2].verdict, VERDICT_CROWDED);
+    }
+    judge_root(root, three_caches(16 * KIB, 480 * KIB, 16 * MIB), found);
+    assert_int_equal(found[L1D].verdict, VERDICT_DIFFERS);
+    assert_int_equal(found[L2].verdict, VERDICT_DIFFERS);
+}
+
 ROOT_TEST(guessed_and_unlisted_levels_are_found) {
     struct finding found[CACHEBUDGET_LEVELS];
 
@@ -239,8 +289,10 @@ int main(void) {
         cmocka_unit_test(a_sibling_that_holds_a_fixed_part_of_l1_does_too),
         cmocka_unit_test(two_steps_that_merge_are_unsure),
         cmocka_unit_test(a_size_that_moves_between_runs_is_unsure),
+        cmocka_unit_test(a_rise_that_starts_early_gives_no_smaller_size_for_sure),
         cmocka_unit_test(flat_short_and_empty_curves_have_no_false_step),
         cmocka_unit_test(verdicts),
+        cmocka_unit_test(an_unseen_thread_may_hold_half_of_a_private_l2),
         cmocka_unit_test(guessed_and_unlisted_levels_are_found),
         cmocka_unit_test(a_tall_step_of_the_last_tlb_is_not_taken_for_l3),
     };
