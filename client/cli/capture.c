@@ -151,16 +151,15 @@ int capture_main(int argc, char **argv) {
     query_open(&query);
     AUTO_SNAPSHOT struct cachebudget_snapshot *snapshot = query_snapshot(&query);
     machine_online(&snapshot->machine, &online);
-    if (!query.config_is_loaded)
-        load_config(&query.config);
+    const struct config *config = query_config(&query);
     CLEANUP(evidence_release) struct evidence evidence;
     evidence_find_subject(&evidence);
 
     replica_start(&replica);
     save_machine(&replica, &evidence, &online);
     save_cgroup(&replica, &evidence, &online);
-    if (query.config.path)
-        replica_add_config(&replica, &query.config, &evidence.cgroup);
+    if (config->path)
+        replica_add_config(&replica, config, &evidence.cgroup);
     disguise_release(&replica.disguise);
 
     check_replay(replica.root, snapshot);

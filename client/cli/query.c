@@ -11,13 +11,15 @@ void load_config(struct config *config) {
         fail("%s", error.text);
 }
 
-static void local_policy(void *context, const struct cgroup *cgroup, struct policy *policy) {
-    struct query *query = context;
-
+const struct config *query_config(struct query *query) {
     if (!query->config_is_loaded)
         load_config(&query->config);
     query->config_is_loaded = true;
-    config_policy(&query->config, cgroup, policy);
+    return &query->config;
+}
+
+static void local_policy(void *query, const struct cgroup *cgroup, struct policy *policy) {
+    config_policy(query_config(query), cgroup, policy);
 }
 
 void query_check_subject(void) {

@@ -26,6 +26,9 @@ struct cachebudget_snapshot *query_once(void);
 /* --config, or the default file. Fails if it is bad. */
 void load_config(struct config *config);
 
+/* The same, read once for the query: it may be a pipe. */
+const struct config *query_config(struct query *query);
+
 static inline void free_snapshot_pointee(struct cachebudget_snapshot **snapshot) {
     cachebudget_snapshot_free(*snapshot);
 }
