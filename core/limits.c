@@ -38,9 +38,9 @@ int quota_parse(const char *text, struct quota *quota) {
     struct quota parsed = {.period_us = DEFAULT_PERIOD_US};
 
     text = skip_space(text);
-    if (strncmp(text, "max", strlen("max")) == 0)
+    if (starts_with(text, "max"))
         text += strlen("max");
-    else if (strncmp(text, "-1", strlen("-1")) == 0)
+    else if (starts_with(text, "-1"))
         text += strlen("-1");
     else if (number_scan(&text, &parsed.quota_us) < 0 || parsed.quota_us == 0)
         return -EINVAL;
@@ -177,10 +177,6 @@ void limits_update(struct tree *tree, const struct cgroup *cgroup, struct limits
 void limits_read(struct tree *tree, const struct cgroup *cgroup, struct limits *limits,
                  struct limit_files *files) {
     limits_update(tree, cgroup, &(struct limits_memory){0}, limits, files);
-}
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool limits_forget(struct limits_memory *memory, unsigned height, const char *file) {

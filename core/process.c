@@ -26,7 +26,7 @@ int process_read_membership(struct tree *tree, pid_t pid) {
 static char *cut_field(char *text, const char *label) {
     for (char *line = text; line; line = strchr(line, '\n')) {
         line += *line == '\n';
-        if (strncmp(line, label, strlen(label)) == 0) {
+        if (starts_with(line, label)) {
             *strchrnul(line, '\n') = '\0';
             return line + strlen(label);
         }

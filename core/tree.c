@@ -223,8 +223,7 @@ static void list_entry(const struct folder *folder, const char *name, const char
     char path[FOLDER_PATH_MAX];
     uint64_t number;
 
-    if (strncmp(name, prefix, strlen(prefix)) != 0 ||
-        number_parse(name + strlen(prefix), &number) < 0 ||
+    if (!starts_with(name, prefix) || number_parse(name + strlen(prefix), &number) < 0 ||
         join(path, sizeof path, folder->path, "/", name) < 0)
         return;
     if (number >= CACHEBUDGET_MAX_CPUS) {

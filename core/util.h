@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h> /* MIN and MAX */
 #include <time.h>
 #include <unistd.h>
@@ -26,6 +27,10 @@
         (pointer) = NULL;                                                                          \
         taken_;                                                                                    \
     })
+
+static inline bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline int take_fd(int *fd) {
     int taken = *fd;
