@@ -48,12 +48,12 @@ static int watch(const struct events *events, int fd, uint32_t flags) {
  * Edge-triggered, because a socket that we closed stays in the set for as long as a child holds a
  * copy, and must not keep the set readable.
  */
-static void watch_socket(struct events *events, const struct link *link) {
-    if (watch(events, link->socket.fd, EPOLLET) == 0)
+static void watch_socket(struct events *events, struct link *link) {
+    if (owned_fd_verify(&link->socket) && watch(events, link->socket.fd, EPOLLET) == 0)
         events->connection = link->connections;
 }
 
-int events_open(struct events *events, const struct link *link) {
+int events_open(struct events *events, struct link *link) {
     int r = 0;
 
     if (!owned_fd_verify(&events->epoll))
@@ -68,7 +68,7 @@ int events_open(struct events *events, const struct link *link) {
     return events->epoll.fd;
 }
 
-void events_renew(struct events *events, const struct link *link) {
+void events_renew(struct events *events, struct link *link) {
     owned_fd_close(&events->timer);
     owned_fd_close(&events->bell);
     if (!owned_fd_verify(&events->epoll))
@@ -90,12 +90,12 @@ void events_close(struct events *events) {
     owned_fd_close(&events->bell);
 }
 
-void events_follow(struct events *events, const struct link *link) {
+void events_follow(struct events *events, struct link *link) {
     if (events->connection != link->connections && owned_fd_verify(&events->epoll))
         watch_socket(events, link);
 }
 
-bool events_drain(struct events *events, const struct link *link) {
+bool events_drain(struct events *events, struct link *link) {
     struct epoll_event ready[8];
 
     if (owned_fd_verify(&events->epoll))

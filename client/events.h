@@ -13,18 +13,18 @@ struct events {
 #define EVENTS_NONE ((struct events){OWNED_FD_NONE, OWNED_FD_NONE, OWNED_FD_NONE, 0})
 
 /* Returns the descriptor, making whatever is missing. */
-int events_open(struct events *events, const struct link *link);
+int events_open(struct events *events, struct link *link);
 
 /* In a child: swaps the set that is shared with the parent for a new one under the same number. */
-void events_renew(struct events *events, const struct link *link);
+void events_renew(struct events *events, struct link *link);
 
 void events_close(struct events *events);
 
 /* Adds the link's socket if it is new. */
-void events_follow(struct events *events, const struct link *link);
+void events_follow(struct events *events, struct link *link);
 
 /* Makes the descriptor unreadable again, and mends the set. Returns whether the timer had fired. */
-bool events_drain(struct events *events, const struct link *link);
+bool events_drain(struct events *events, struct link *link);
 
 /* An eventfd. Ringing or silencing one that is not open does nothing. */
 int bell_open(struct owned_fd *bell);

@@ -93,7 +93,6 @@ int cachebudget_fd(struct cachebudget_client *client) {
         return -EINVAL;
 
     client_lock(client);
-    owned_fd_verify(&client->link.socket);
     int fd = events_open(&client->events, &client->link);
     if (client_published(client)->budget.generation != client->dispatched_generation)
         bell_ring(&client->events.bell);
@@ -106,7 +105,6 @@ int cachebudget_dispatch(struct cachebudget_client *client) {
         return -EINVAL;
 
     client_lock(client);
-    owned_fd_verify(&client->link.socket);
     client_upkeep(client, events_drain(&client->events, &client->link));
     uint64_t generation = client_published(client)->budget.generation;
     bool changed = generation != client->dispatched_generation;
