@@ -26,8 +26,7 @@ void pin(unsigned nth);
 unsigned capture_cpus(const char *root);
 const char *capture_name(const char *root);
 
-/* One row of the Markdown table. A target of 0 is none; a ratio is ours / theirs, or the inverse.
- */
+/* One row of the Markdown table. The first gives ours / theirs, and takes 0 for no target. */
 void report_at_most(const char *measure, double ours_ns, const char *peer, double theirs_ns,
                     double target);
 void report_faster(const char *measure, double ours_ns, const char *peer, double theirs_ns,

@@ -27,62 +27,56 @@ static const struct {
     unsigned in_a_row;
 } orders[] = {{"repeated", 10}, {"in turns", 1}};
 
-static void take_medians(const struct setup *setup, const char *const *names, double *medians,
+/* Ours comes first. A peer's target is how many times faster ours should be. */
+struct entrant {
+    const char *name;
+    double target;
+};
+
+static void take_medians(const struct setup *setup, const struct entrant *entrants, double *medians,
                          size_t count, unsigned rounds, unsigned in_a_row) {
     double samples[count][rounds];
 
     for (unsigned first = 0; first < rounds; first += in_a_row)
         for (size_t i = 0; i < count; i++)
             for (unsigned round = first; round < MIN(first + in_a_row, rounds); round++)
-                samples[i][round] = time_fresh(setup, names[i]);
+                samples[i][round] = time_fresh(setup, entrants[i].name);
     for (size_t i = 0; i < count; i++)
         medians[i] = percentile(samples[i], rounds, 50);
 }
 
-static void on_this_machine(const struct setup *setup) {
-    const char *const names[] = {"cachebudget", "cpuinfo", "hwloc"};
-    double medians[COUNT_OF(names)];
-    struct daemon daemon;
-    char measure[128];
-
-    daemon_start(&daemon, setup, NULL);
-    AUTO_CLOSE int resident = raw_connect(daemon.socket);
-    for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        take_medians(setup, names, medians, COUNT_OF(names), ROUNDS, orders[i].in_a_row);
-        snprintf(measure, sizeof measure, "open and first `get`, %s", orders[i].name);
-        report_faster(measure, medians[0], "cpuinfo", medians[1], 1.5);
-        report_faster(measure, medians[0], "hwloc", medians[2], 10);
-    }
-    daemon_stop(&daemon);
-}
-
-static void on_capture(const struct setup *setup, const char *root) {
-    const char *const names[] = {"cachebudget", "hwloc"};
-    double medians[COUNT_OF(names)];
+/* On `root`, or with NULL on this machine. */
+static void race(const struct setup *setup, const char *root, const struct entrant *entrants,
+                 size_t count, unsigned rounds) {
+    double medians[count];
     struct daemon daemon;
     char measure[128];
 
     daemon_start(&daemon, setup, root);
     AUTO_CLOSE int resident = raw_connect(daemon.socket);
-    setenv("HWLOC_FSROOT", root, true);
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        take_medians(setup, names, medians, COUNT_OF(names), CAPTURE_ROUNDS, orders[i].in_a_row);
-        snprintf(measure, sizeof measure, "open and first `get` on %s, %s", capture_name(root),
-                 orders[i].name);
-        report_faster(measure, medians[0], "hwloc", medians[1], 100);
+        take_medians(setup, entrants, medians, count, rounds, orders[i].in_a_row);
+        snprintf(measure, sizeof measure, "open and first `get`%s%s, %s", root ? " on " : "",
+                 root ? capture_name(root) : "", orders[i].name);
+        for (size_t peer = 1; peer < count; peer++)
+            report_faster(measure, medians[0], entrants[peer].name, medians[peer],
+                          entrants[peer].target);
     }
-    unsetenv("HWLOC_FSROOT");
     daemon_stop(&daemon);
 }
 
 void bench_open(const struct setup *setup) {
+    const struct entrant here[] = {{"cachebudget", 0}, {"cpuinfo", 1.5}, {"hwloc", 10}};
+    const struct entrant on_capture[] = {{"cachebudget", 0}, {"hwloc", 100}};
     bool found = false;
 
     pin(0);
-    on_this_machine(setup);
+    race(setup, NULL, here, COUNT_OF(here), ROUNDS);
     for (char **root = setup->captures; *root; root++)
         if (capture_cpus(*root) >= LARGE_MACHINE) {
-            on_capture(setup, *root);
+            setenv("HWLOC_FSROOT", *root, true);
+            race(setup, *root, on_capture, COUNT_OF(on_capture), CAPTURE_ROUNDS);
+            unsetenv("HWLOC_FSROOT");
             found = true;
         }
     if (!found)

@@ -35,9 +35,7 @@ void report_faster(const char *measure, double ours_ns, const char *peer, double
                    double target) {
     printf("| %s | %s | %s %s | %.*f× faster | ", measure, time_text(ours_ns).text, peer,
            time_text(theirs_ns).text, theirs_ns < 10 * ours_ns ? 2 : 1, theirs_ns / ours_ns);
-    if (target > 0)
-        printf("%g×: %s ", target, verdict(theirs_ns >= ours_ns * target));
-    puts("|");
+    printf("%g×: %s |\n", target, verdict(theirs_ns >= ours_ns * target));
 }
 
 void report_under(const char *measure, double value, const char *unit, double target) {
