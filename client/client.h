@@ -1,5 +1,5 @@
 /*
- * The handle. Data flows one way through it: upkeep, under a lock, turns the daemon's segment or a
+ * The handle. Upkeep, under a lock, turns the daemon's segment or a
  * local survey into a snapshot, and publishes that in a private latch, which readers copy out of.
  */
 #pragma once

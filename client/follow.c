@@ -134,7 +134,7 @@ void follow_update(struct follow *follow, struct link *link, struct survey *surv
     if (!snapshot->machine.cpu_count)
         return;
     link_request_share(link, snapshot->budget.threads, &snapshot->cpus);
-    if (snapshot->budget.source != CACHEBUDGET_SOURCE_DAEMON || !link->offers_shares) {
+    if (snapshot->budget.source != CACHEBUDGET_SOURCE_DAEMON || !link_offers_shares(link)) {
         update_locally(follow, survey, snapshot);
         return;
     }

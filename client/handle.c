@@ -103,7 +103,7 @@ static void ask_first(struct cachebudget_client *client) {
     client->checked_ms = coarse_ms();
     client_upkeep(client, false);
     /* A follower's first batch should not run on more threads than it has room for. */
-    if (client->link.greeted && link_is_pending(&client->link)) {
+    if (link_is_up(&client->link) && link_is_pending(&client->link)) {
         await_answer(&client->link, start_ns);
         client_upkeep(client, false);
     }

@@ -55,27 +55,32 @@ void link_allow_attempts(struct link *link) {
     link->attempts = link->address.sun_path[0] ? QUICK_ATTEMPTS : 0;
 }
 
+/* Whether the segment is the group's, as far as is known. */
+static bool follows_segment(const struct link *link) {
+    return link_is_up(link) || link->state == LINK_RECONNECTING;
+}
+
 void link_hang_up(struct link *link) {
     const char *share = (const char *)TAKE(link->share);
 
     if (share)
         munmap((void *)(share - (uintptr_t)share % (size_t)getpagesize()), 1);
     owned_fd_close(&link->socket);
-    link->greeted = false;
+    link->state = follows_segment(link) ? LINK_RECONNECTING : LINK_DOWN;
     link->request.magic = 0;
 }
 
 static bool awaits_reply(const struct link *link) {
-    return link->request.magic && link->offers_shares && !link->share;
+    return link->state == LINK_UP && link->request.magic && !link->share;
 }
 
 bool link_is_pending(const struct link *link) {
-    return link->socket.fd >= 0 && (!link->greeted || awaits_reply(link));
+    return link->socket.fd >= 0 && (!link_is_up(link) || awaits_reply(link));
 }
 
 static void give_up(struct link *link, const char *failure) {
     link_hang_up(link);
-    link->following = link->offers_shares = false;
+    link->state = LINK_DOWN;
     link->attempts = 0;
     link->failure = failure;
 }
@@ -90,7 +95,8 @@ static void start_connection(struct link *link) {
     link->attempts--;
     link->connections++;
     link->connected_ms = coarse_ms();
-    link->greeted = false;
+    if (link->state == LINK_DOWN)
+        link->state = LINK_CONNECTING;
 
     int type = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK;
     int fd = owned_fd_adopt(&link->socket, socket(AF_UNIX, type, 0));
@@ -139,7 +145,7 @@ static const char *map_segment(struct link *link, int fd) {
     }
     /* Last, for a child that is forked meanwhile: it may leak the mapping, but not misjudge it. */
     __atomic_store_n(&link->segment, segment, __ATOMIC_RELEASE);
-    link->segment_is_new = true;
+    link->read_sequence = link_sequence(link) - 1; /* so that it is news */
     link->clock_offset_ms = since_heartbeat_ms(link);
     return NULL;
 }
@@ -177,8 +183,8 @@ static void take_greeting(struct link *link, const struct message *message) {
     const struct cachebudget_greeting *greeting = &message->greeting;
     const char *failure;
 
-    if (message->length < offsetof(struct cachebudget_greeting, membership_hash) ||
-        greeting->magic != CACHEBUDGET_GREETING_MAGIC || greeting->version < 1)
+    if (message->length < sizeof *greeting || greeting->magic != CACHEBUDGET_GREETING_MAGIC ||
+        greeting->version < OLDEST_FORMAT_VERSION)
         failure = BAD_GREETING;
     else if (greeting->status != CACHEBUDGET_STATUS_OK)
         failure = status_text(greeting->status);
@@ -188,11 +194,10 @@ static void take_greeting(struct link *link, const struct message *message) {
         failure = map_segment(link, message->fd);
 
     link->membership_hash = failure ? 0 : greeting->membership_hash;
-    link->offers_shares = !failure && greeting->version >= CACHEBUDGET_FOLLOW_VERSION;
     if (failure)
         give_up(link, failure);
     else
-        link->greeted = link->following = true;
+        link->state = LINK_UP;
 }
 
 static void take_reply(struct link *link, const struct message *message) {
@@ -203,7 +208,7 @@ static void take_reply(struct link *link, const struct message *message) {
         offset / sizeof *link->share < mappable_size(message->fd) / sizeof *link->share)
         page = mmap(NULL, 1, PROT_READ, MAP_SHARED, message->fd, (off_t)(offset - within));
     if (page == MAP_FAILED)
-        link->offers_shares = false;
+        link->state = LINK_UP_UNSHARED;
     else
         link->share = (const void *)(page + within);
 }
@@ -231,7 +236,7 @@ static bool receive(struct link *link) {
         message.fd = fd;
         message.length = (size_t)length;
         message.lacked_descriptors = header.msg_flags & MSG_CTRUNC;
-        if (!link->greeted)
+        if (!link_is_up(link))
             take_greeting(link, &message);
         else if (awaits_reply(link) && message.reply.magic == CACHEBUDGET_FOLLOW_MAGIC)
             take_reply(link, &message);
@@ -243,7 +248,7 @@ static bool receive(struct link *link) {
 void link_request_share(struct link *link, unsigned threads, const struct cpuset *cpus) {
     struct cachebudget_follow_request *request = &link->request;
 
-    if (!link->offers_shares || link->socket.fd < 0 ||
+    if (!link_offers_shares(link) || link->socket.fd < 0 ||
         (request->magic && request->threads == threads &&
          memcmp(request->cpus, cpus->words, sizeof request->cpus) == 0))
         return;
@@ -269,9 +274,8 @@ void link_update(struct link *link) {
     bool connected = owned_fd_verify(&link->socket);
 
     while (!connected || !receive(link)) {
-        link->offers_shares &= !connected; /* the next daemon may be an older one */
         if (!link->attempts) {
-            give_up(link, link->failure && !link->following ? link->failure : NO_DAEMON);
+            give_up(link, link->failure && !follows_segment(link) ? link->failure : NO_DAEMON);
             return;
         }
         link_hang_up(link);
@@ -295,10 +299,10 @@ static uint32_t heartbeat_age_ms(struct link *link) {
 }
 
 static const char *why_not_live(struct link *link) {
-    if (!link->following)
+    if (!follows_segment(link))
         return link_is_pending(link) ? NO_ANSWER : link->failure;
-    if (heartbeat_age_ms(link) >= (link->greeted ? HUNG_AFTER_MS : ABANDONED_AFTER_MS))
-        return link->greeted ? NO_HEARTBEAT : NO_ANSWER;
+    if (heartbeat_age_ms(link) >= (link_is_up(link) ? HUNG_AFTER_MS : ABANDONED_AFTER_MS))
+        return link_is_up(link) ? NO_HEARTBEAT : NO_ANSWER;
     return NULL;
 }
 
@@ -306,7 +310,6 @@ bool link_read(struct link *link, struct cachebudget_snapshot *snapshot, const c
     uint32_t sequence = link_sequence(link);
     bool is_new = link_has_news(link);
 
-    link->segment_is_new = false;
     link->read_sequence = sequence;
     *reason = why_not_live(link);
     /* Even a lost daemon's last snapshot counts: it may hold a quota that we cannot see. */
@@ -317,7 +320,7 @@ bool link_read(struct link *link, struct cachebudget_snapshot *snapshot, const c
     if (r == 0)
         return true;
     snapshot_release(snapshot);
-    if (link->following) {
+    if (follows_segment(link)) {
         give_up(link, r == -ENOMEM ? LINK_NO_RESOURCES : BAD_SEGMENT);
         *reason = link->failure;
     }

@@ -7,28 +7,33 @@
 #include "client/owned_fd.h"
 #include "core/budget/segment.h"
 
+enum link_state {
+    LINK_DOWN,         /* there is no connection, and `failure` says why */
+    LINK_CONNECTING,   /* the greeting is awaited */
+    LINK_RECONNECTING, /* the last connection's segment is followed until the next is greeted */
+    LINK_UP,
+    LINK_UP_UNSHARED, /* the daemon has no share for this follower, which then samples by itself */
+};
+
 struct link {
+    enum link_state state;
     struct sockaddr_un address; /* with an empty path, no daemon is asked */
     struct owned_fd socket;
     unsigned connections; /* how many were made, to tell one socket from the next */
     unsigned attempts;    /* how many more may be tried before the next link_allow_attempts() */
     uint32_t connected_ms;
-    bool greeted;
-    bool following;           /* the segment is the group's, as far as is known */
     uint32_t membership_hash; /* from the greeting; 0 if it had none */
-    const char *failure;      /* why there is no connection */
+    const char *failure;
 
     /* Set once, so that link_sequence() needs no lock. Each new segment's page replaces it in
      * place. */
     const struct cachebudget_segment_header *header;
     const struct cachebudget_segment_header *segment; /* NULL if there is none to be read */
     size_t segment_size;
-    bool segment_is_new;
     uint32_t read_sequence;
     uint32_t clock_offset_ms; /* our clock less the daemon's, which a time namespace may shift */
 
     /* For a follower. */
-    bool offers_shares;                        /* by the last greeting, unless it has refused */
     struct cachebudget_follow_request request; /* the last on this connection; else no magic */
     const struct cachebudget_share *share;     /* NULL until the reply */
 };
@@ -51,6 +56,14 @@ void link_leave_group(struct link *link);
 
 /* Connects, takes a greeting or a wake-up, or notices that the daemon is gone. */
 void link_update(struct link *link);
+
+static inline bool link_is_up(const struct link *link) {
+    return link->state == LINK_UP || link->state == LINK_UP_UNSHARED;
+}
+
+static inline bool link_offers_shares(const struct link *link) {
+    return link->state == LINK_UP || link->state == LINK_RECONNECTING;
+}
 
 /* Whether a greeting or a reply is on its way. */
 bool link_is_pending(const struct link *link);
@@ -77,5 +90,5 @@ static inline uint32_t link_sequence(const struct link *link) {
 
 /* Whether link_read() would find a snapshot that it has not read. */
 static inline bool link_has_news(const struct link *link) {
-    return link->segment_is_new || link_sequence(link) != link->read_sequence;
+    return link_sequence(link) != link->read_sequence;
 }

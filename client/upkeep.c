@@ -141,7 +141,7 @@ static void follow_move(struct cachebudget_client *client) {
         link_leave_group(link);
         follow_reset(&client->follow);
     }
-    if (!link->greeted || client->greeting_is_checked)
+    if (!link_is_up(link) || client->greeting_is_checked)
         return;
     client->greeting_is_checked = true;
     /* In a cgroup namespace the texts always differ, so the segment is followed meanwhile. */

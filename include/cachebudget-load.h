@@ -3,10 +3,10 @@
  * How a client gets `threads_now` from the daemon. Only a reader that does without libcachebudget
  * needs this. The rules of cachebudget-segment.h on layout and growth hold here too.
  *
- * After a greeting of version 2 or later with status 0, the client sends a request. (A daemon of
- * version 1 hangs up on any message.) The daemon answers a connection's first request with one
- * reply, among the wake-ups. From then on it keeps the client's share current, and sends a wake-up
- * when `threads` in it changes. The share is void once the connection ends.
+ * After a greeting with status 0, the client sends a request, with no descriptor attached. The
+ * daemon answers a connection's first request with one reply, among the wake-ups, and hangs up on
+ * any other message. From then on it keeps the client's share current, and sends a wake-up when
+ * `threads` in it changes. The share is void once the connection ends.
  */
 #ifndef CACHEBUDGET_LOAD_H
 #define CACHEBUDGET_LOAD_H

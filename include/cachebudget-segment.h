@@ -3,7 +3,7 @@
  * What the daemon sends and shares. Only a reader that does without libcachebudget needs this.
  *
  * Fields have fixed widths, natural alignment and the host's byte order, so 32-bit and 64-bit
- * readers see one layout. A later version only appends fields: a reader accepts any version from 1
+ * readers see one layout. A later version only appends fields: a reader accepts any version from 2
  * up, skips what it does not know and takes what is missing as 0.
  */
 #ifndef CACHEBUDGET_SEGMENT_H
@@ -32,8 +32,7 @@ struct cachebudget_greeting {
     uint32_t magic;
     uint32_t version;
     uint32_t status; /* enum cachebudget_status; a value unknown to the reader is a refusal too */
-    /* From version 2: FNV-1a of the client's /proc/PID/cgroup as the daemon read it, or 0. */
-    uint32_t membership_hash;
+    uint32_t membership_hash; /* FNV-1a of the client's /proc/PID/cgroup as it was read, or 0 */
 };
 
 /*
@@ -41,8 +40,8 @@ struct cachebudget_greeting {
  * cachebudget, the limits, the policy, the machine, and a struct cachebudget_cpu for each CPU
  * number below the machine's cpu_count.
  *
- * The budget is the whole group's, and final but for its thread counts. Release 0.1 refuses any but
- * those of the CPUs and the quota, so the capped counts are in the limits.
+ * The budget is the whole group's. A reader lowers its thread counts to the policy's max_threads,
+ * and to the number of the group's CPUs that are not isolated, where these are not 0.
  */
 struct cachebudget_segment_header {
     uint32_t magic;
@@ -64,23 +63,21 @@ struct cachebudget_segment_limits {
     uint32_t guessed;
     uint32_t reserved;
     uint64_t cpus[CACHEBUDGET_MAX_CPUS / 64]; /* the cpuset: CPU n is bit n % 64 of word n / 64 */
-
-    /* From version 2: where not 0 and lower, these replace the budget's. */
-    uint32_t threads, threads_ceil;
+    uint32_t threads, threads_ceil;           /* unused; they can never have another meaning */
 };
 
 struct cachebudget_segment_policy {
     uint32_t fill;
-    uint32_t max_threads;                 /* from version 2; 0 if there is no cap */
+    uint32_t max_threads;                 /* 0 if there is no cap */
     uint64_t sizes[CACHEBUDGET_LEVELS];   /* configured cache sizes; 0 leaves a level alone */
-    uint32_t sharers[CACHEBUDGET_LEVELS]; /* from version 2: configured CPUs an instance, or 0 */
+    uint32_t sharers[CACHEBUDGET_LEVELS]; /* configured CPUs an instance, or 0 */
 };
 
 struct cachebudget_segment_machine {
     uint32_t cpu_count; /* the highest online CPU, plus 1 */
     uint32_t cpus_guessed;
     uint64_t cautious_local, cautious_last; /* for where the cache behind either is a guess */
-    uint32_t guest;                         /* from version 2: 1 if a hypervisor was found */
+    uint32_t guest;                         /* 1 if a hypervisor was found */
     uint32_t reserved;
 };
 

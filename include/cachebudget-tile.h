@@ -154,19 +154,32 @@ int cachebudget_tile_histogram_device(const struct cachebudget_device *device, s
                                       struct cachebudget_histogram_launch *launch,
                                       size_t launch_size, const char **why);
 
-/* The planners of release 0.1. They read only the 328 bytes that a budget had then. */
-int cachebudget_tile_attention(const struct cachebudget *budget,
-                               const struct cachebudget_attention_shape *shape, size_t shape_size,
-                               struct cachebudget_attention_tiles *tiles, size_t tiles_size,
-                               const char **why);
-int cachebudget_tile_gemm(const struct cachebudget *budget,
-                          const struct cachebudget_gemm_shape *shape, size_t shape_size,
-                          struct cachebudget_gemm_tiles *tiles, size_t tiles_size,
-                          const char **why);
-int cachebudget_tile_histogram(const struct cachebudget *budget,
-                               const struct cachebudget_histogram_shape *shape, size_t shape_size,
-                               struct cachebudget_histogram_tiles *tiles, size_t tiles_size,
-                               const char **why);
+/* The same planners, with the budget's size filled in. */
+
+static inline int cachebudget_tile_attention(const struct cachebudget *budget,
+                                             const struct cachebudget_attention_shape *shape,
+                                             size_t shape_size,
+                                             struct cachebudget_attention_tiles *tiles,
+                                             size_t tiles_size, const char **why) {
+    return cachebudget_plan_attention(budget, sizeof *budget, shape, shape_size, tiles, tiles_size,
+                                      why);
+}
+
+static inline int cachebudget_tile_gemm(const struct cachebudget *budget,
+                                        const struct cachebudget_gemm_shape *shape,
+                                        size_t shape_size, struct cachebudget_gemm_tiles *tiles,
+                                        size_t tiles_size, const char **why) {
+    return cachebudget_plan_gemm(budget, sizeof *budget, shape, shape_size, tiles, tiles_size, why);
+}
+
+static inline int cachebudget_tile_histogram(const struct cachebudget *budget,
+                                             const struct cachebudget_histogram_shape *shape,
+                                             size_t shape_size,
+                                             struct cachebudget_histogram_tiles *tiles,
+                                             size_t tiles_size, const char **why) {
+    return cachebudget_plan_histogram(budget, sizeof *budget, shape, shape_size, tiles, tiles_size,
+                                      why);
+}
 
 #ifdef __cplusplus
 }

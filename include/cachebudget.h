@@ -76,7 +76,7 @@ struct cachebudget {
     uint64_t local;         /* bytes of the largest cache that a core has alone */
     uint64_t last;          /* bytes of the last-level cache */
     struct cachebudget_level l1d, l2, l3, l4;
-    uint32_t threads_now; /* 1 to `threads`: see CACHEBUDGET_FOLLOW_LOAD. 0 from release 0.1 */
+    uint32_t threads_now; /* 1 to `threads`: see CACHEBUDGET_FOLLOW_LOAD */
     uint32_t reserved;
 };
 
@@ -189,8 +189,8 @@ struct cachebudget_cpu {
     struct cachebudget_cache caches[CACHEBUDGET_LEVELS]; /* L1d, L2, L3, L4 */
 
     /*
-     * From release 0.2: what each cache counts as for this CPU, in a guest or under resctrl; 0
-     * where it counts in full. The CPU's share is that size over the instance's CPUs.
+     * What each cache counts as for this CPU, in a guest or under resctrl; 0 where it counts in
+     * full. The CPU's share is that size over the instance's CPUs.
      */
     uint64_t capped_sizes[CACHEBUDGET_LEVELS];
 };
@@ -216,7 +216,7 @@ int cachebudget_snapshot_get(const struct cachebudget_snapshot *snapshot,
 int cachebudget_snapshot_get_cpu(const struct cachebudget_snapshot *snapshot, unsigned number,
                                  struct cachebudget_cpu *cpu, size_t size);
 
-/* The budget in place. Fields that this library lacks read as 0; not so in release 0.1. */
+/* The budget in place. Fields that this library lacks read as 0. */
 const struct cachebudget *cachebudget_snapshot_budget(const struct cachebudget_snapshot *snapshot);
 
 /* The snapshot's CPUs, as cachebudget_cpus() gives them. */

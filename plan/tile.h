@@ -54,12 +54,10 @@ static inline int refuse(const char **why, int error, const char *text) {
             return refuse(why, -E2BIG, #argument " sets a field that this release does not know"); \
     } while (0)
 
-#define FIRST_BUDGET_SIZE offsetof(struct cachebudget, threads_now)
-
-/* A budget comes from libcachebudget, which may be newer than we are and set more fields. */
+/* A budget may come from a newer libcachebudget, and set more fields. No planner reads past l3. */
 #define READ_BUDGET(own, argument, size)                                                           \
     do {                                                                                           \
         REQUIRE_POINTER(argument);                                                                 \
-        REQUIRE((size) >= FIRST_BUDGET_SIZE, #size " is too small");                               \
+        REQUIRE((size) >= offsetof(struct cachebudget, l4), #size " is too small");                \
         sized_write(&(own), sizeof(own), argument, size);                                          \
     } while (0)

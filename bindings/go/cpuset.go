@@ -12,6 +12,19 @@ func (s *cpuSet) count() (count int) {
 	return count
 }
 
+func (s *cpuSet) addIf(condition bool, cpu uint32) {
+	if condition {
+		s[cpu/64] |= 1 << (cpu % 64)
+	}
+}
+
+func (s cpuSet) without(other *cpuSet) cpuSet {
+	for i := range s {
+		s[i] &^= other[i]
+	}
+	return s
+}
+
 // narrowed is the part of s that is in the affinity. If there is none, the affinity is believed.
 func (s cpuSet) narrowed(affinity *cpuSet) cpuSet {
 	for i := range s {

@@ -16,10 +16,9 @@ const (
 
 // A message from the daemon is its greeting, a share, a bare wake-up, or the end of the link.
 type message struct {
-	segment     segment
-	offersShare bool
-	share       *uint32
-	err         error
+	segment segment
+	share   *uint32
+	err     error
 }
 
 // A follower keeps a client's budget true. One goroutine at a time uses it.
@@ -159,22 +158,22 @@ func (f *follower) groupBudget(isLive bool, allowed *cpuSet) group {
 func (f *follower) update() {
 	reason, allowed := f.readSegment(), affinity()
 	g := f.groupBudget(reason == nil, &allowed)
-	budget, cpus := g.budget, g.cpuset
+	budget, cpus := &g.budget, g.cpuset
 
 	budget.GroupThreads = budget.Threads
 	budget.capThreads(f.maxThreads)
 	if f.options&IgnoreAffinity == 0 && allowed.count() > 0 {
 		cpus = cpus.narrowed(&allowed)
 		lower(&budget.CPUs, cpus.count())
-		budget.capThreads(cpus.count())
+		g.capThreads(cpus)
 	}
 
 	budget.ThreadsNow = budget.Threads
-	if f.options&FollowLoad != 0 && reason == nil && f.received.offersShare {
+	if f.options&FollowLoad != 0 && reason == nil {
 		f.link.follow(budget.Threads, &cpus)
 		if f.received.share != nil {
 			lower(&budget.ThreadsNow, int(atomic.LoadUint32(f.received.share)))
 		}
 	}
-	f.publish(budget, reason)
+	f.publish(*budget, reason)
 }

@@ -13,7 +13,6 @@ import (
 const (
 	greetingMagic = 0x52474243
 	followMagic   = 0x4c464243
-	followVersion = 2
 	fGetSeals     = 1034
 	sealShrink    = 2
 )
@@ -30,9 +29,9 @@ type link struct {
 	requested followRequest
 }
 
-// A packet has room for the three words of a greeting that matter here, or for a reply's two.
+// A packet has room for the four words of a greeting, or for a reply's two.
 type packet struct {
-	words  [3]uint32
+	words  [4]uint32
 	length int
 	memory []byte // the file that came with it,
 	err    error  // or why there is none
@@ -91,12 +90,12 @@ func greeting(p packet) message {
 	switch {
 	case p.length == 0:
 		return message{err: errNoDaemon}
-	case p.length < 12 || magic != greetingMagic || version < 1:
+	case p.length < 16 || magic != greetingMagic || version < oldestVersion:
 		return message{err: errBadGreeting}
 	case status != 0:
 		return message{err: refusal(status)}
 	}
-	return message{segment: p.memory, offersShare: version >= followVersion, err: p.err}
+	return message{segment: p.memory, err: p.err}
 }
 
 func wakeUp(p packet) message {

@@ -9,6 +9,7 @@ import (
 
 const (
 	segmentMagic   = 0x47534243
+	oldestVersion  = 2
 	maxSegmentSize = 2 << 20
 	maxCPUs        = 8192
 	maxCacheSize   = 1 << 40
@@ -34,10 +35,15 @@ type (
 		levels                                  [4]rawLevel
 	}
 	rawLimits struct {
-		_, _                 uint64
-		_, _                 uint32
-		cpus                 cpuSet
-		threads, threadsCeil uint32
+		_, _ uint64
+		_, _ uint32
+		cpus cpuSet
+	}
+	rawPolicy struct{ _, maxThreads uint32 }
+	rawCPU    struct {
+		online   uint16
+		_        [5]uint16
+		isolated uint32
 	}
 )
 
@@ -46,8 +52,16 @@ type segment []byte
 
 // A group is what a segment says of the process's cgroup.
 type group struct {
-	budget Budget
-	cpuset cpuSet
+	budget           Budget
+	cpuset, isolated cpuSet
+}
+
+// capThreads allows a thread for each of the CPUs that are not isolated, or for each if all are.
+func (g *group) capThreads(cpus cpuSet) {
+	if balanced := cpus.without(&g.isolated); balanced.count() > 0 {
+		cpus = balanced
+	}
+	g.budget.capThreads(cpus.count())
 }
 
 func (s segment) header() *rawHeader {
@@ -81,7 +95,7 @@ func takePart[T any](s segment, offset, size uint32) (part T) {
 func (h *rawHeader) fits(size int) bool {
 	parts := uint64(h.budgetSize) + uint64(h.limitsSize) + uint64(h.policySize) +
 		uint64(h.machineSize) + uint64(h.cpuSize)*uint64(h.cpuCapacity)
-	return h.magic == segmentMagic && h.version >= 1 && uintptr(h.headerSize) >= unsafe.Sizeof(*h) &&
+	return h.magic == segmentMagic && h.version >= oldestVersion && uintptr(h.headerSize) >= unsafe.Sizeof(*h) &&
 		h.cpuCapacity <= maxCPUs && parts <= uint64(h.copySize) &&
 		uint64(h.headerSize)+2*uint64(h.copySize) <= uint64(size)
 }
@@ -94,27 +108,42 @@ func (s segment) read() (*group, error) {
 	}
 	for attempt := 0; attempt < readAttempts; attempt++ {
 		seen := atomic.LoadUint32(&s.header().sequence)
-		offset := layout.headerSize + seen&1*layout.copySize
-		budget := takePart[rawBudget](s, offset, layout.budgetSize)
-		limits := takePart[rawLimits](s, offset+layout.budgetSize, layout.limitsSize)
+		g, err := s.takeCopy(&layout, layout.headerSize+seen&1*layout.copySize)
 		if atomic.LoadUint32(&s.header().sequence) == seen {
-			return unpack(&budget, &limits)
+			return g, err
 		}
 	}
 	return nil, errBadSegment
 }
 
-func unpack(raw *rawBudget, limits *rawLimits) (*group, error) {
-	if limits.threads != 0 && limits.threads < raw.threads {
-		raw.threads = limits.threads
+// What takeCopy reads may be torn, so it trusts no value beyond keeping within the copy.
+func (s segment) takeCopy(layout *rawHeader, offset uint32) (*group, error) {
+	next := func(size uint32) (segment, uint32, uint32) {
+		offset += size
+		return s, offset - size, size
 	}
-	if limits.threadsCeil != 0 && limits.threadsCeil < raw.threadsCeil {
-		raw.threadsCeil = limits.threadsCeil
-	}
-	if !raw.inBounds() {
+	budget := takePart[rawBudget](next(layout.budgetSize))
+	limits := takePart[rawLimits](next(layout.limitsSize))
+	policy := takePart[rawPolicy](next(layout.policySize))
+	cpuCount := takePart[uint32](next(layout.machineSize))
+	if !budget.inBounds() || cpuCount > layout.cpuCapacity {
 		return nil, errBadSegment
 	}
 
+	g, online := &group{budget: budget.unpack(), cpuset: limits.cpus}, cpuSet{}
+	for number := uint32(0); number < cpuCount; number++ {
+		cpu := takePart[rawCPU](next(layout.cpuSize))
+		online.addIf(cpu.online != 0, number)
+		g.isolated.addIf(cpu.isolated != 0, number)
+	}
+	g.capThreads(g.cpuset.narrowed(&online))
+	if 0 < policy.maxThreads && policy.maxThreads < maxCPUs {
+		g.budget.capThreads(int(policy.maxThreads))
+	}
+	return g, nil
+}
+
+func (raw *rawBudget) unpack() Budget {
 	budget := Budget{
 		Guesses: Guesses(raw.guesses), Threads: int(raw.threads), ThreadsCeil: int(raw.threadsCeil),
 		CPUs: int(raw.cpus), Fill: int(raw.fill), Local: raw.local, Last: raw.last,
@@ -124,7 +153,7 @@ func unpack(raw *rawBudget, limits *rawLimits) (*group, error) {
 	if raw.quotaUS != 0 {
 		budget.Quota = float64(raw.quotaUS) / float64(raw.periodUS)
 	}
-	return &group{budget, limits.cpus}, nil
+	return budget
 }
 
 func (l *rawLevel) unpack() Level {

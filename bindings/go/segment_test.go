@@ -13,7 +13,7 @@ func TestNoReadIsTorn(t *testing.T) {
 	memory := struct {
 		header rawHeader
 		copies [2][budgetSize / 4]uint32
-	}{header: rawHeader{magic: segmentMagic, version: 1, headerSize: 48, copySize: budgetSize,
+	}{header: rawHeader{magic: segmentMagic, version: oldestVersion, headerSize: 48, copySize: budgetSize,
 		budgetSize: budgetSize}}
 
 	write := func(count uint32) {

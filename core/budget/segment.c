@@ -56,9 +56,7 @@ void segment_write(struct cachebudget_segment_header *segment,
         .budget = snapshot->budget,
         .limits = {.quota_us = snapshot->limits.quota.quota_us,
                    .period_us = snapshot->limits.quota.period_us,
-                   .guessed = snapshot->limits.guessed,
-                   .threads = snapshot->budget.threads,
-                   .threads_ceil = snapshot->budget.threads_ceil},
+                   .guessed = snapshot->limits.guessed},
         .policy = {.fill = snapshot->policy.fill, .max_threads = snapshot->policy.max_threads},
         .machine = {.cpu_count = machine->cpu_count,
                     .cpus_guessed = machine->cpus_guessed,
@@ -69,11 +67,6 @@ void segment_write(struct cachebudget_segment_header *segment,
     memcpy(parts.limits.cpus, snapshot->limits.cpus.words, sizeof parts.limits.cpus);
     memcpy(parts.policy.sizes, snapshot->policy.sizes, sizeof parts.policy.sizes);
     memcpy(parts.policy.sharers, snapshot->policy.sharers, sizeof parts.policy.sharers);
-
-    /* Release 0.1 accepts no other counts. */
-    parts.budget.threads = budget_threads(parts.budget.cpus, snapshot->limits.quota);
-    parts.budget.threads_ceil = budget_threads_ceil(parts.budget.cpus, snapshot->limits.quota);
-    parts.budget.group_threads = parts.budget.threads;
 
     size_t index = latch_write_begin(&segment->sequence);
     char *copy = (char *)segment + segment->header_size + index * segment->copy_size;
@@ -94,7 +87,7 @@ static bool layout_fits(const struct cachebudget_segment_header *layout, size_t 
     uint64_t needed = (uint64_t)layout->budget_size + layout->limits_size + layout->policy_size +
                       layout->machine_size + (uint64_t)layout->cpu_size * layout->cpu_capacity;
 
-    return layout->magic == CACHEBUDGET_SEGMENT_MAGIC && layout->version >= 1 &&
+    return layout->magic == CACHEBUDGET_SEGMENT_MAGIC && layout->version >= OLDEST_FORMAT_VERSION &&
            layout->header_size >= sizeof *layout && layout->cpu_capacity <= CACHEBUDGET_MAX_CPUS &&
            needed <= layout->copy_size &&
            layout->header_size + 2 * (uint64_t)layout->copy_size <= size;
@@ -164,11 +157,17 @@ static bool budget_is_in_bounds(const struct cachebudget_snapshot *snapshot) {
            budget->threads <= budget->threads_ceil && budget->threads_ceil <= budget->cpus;
 }
 
-/* Fewer threads than the inputs give are a cap, which has to hold for other CPUs too. */
+/* The lower count holds, the budget's or the inputs', and it has to hold for other CPUs too. */
 static void keep_caps(struct cachebudget_snapshot *snapshot) {
-    if (snapshot->budget.threads < snapshot_group_threads(snapshot, &snapshot->cpus))
-        snapshot->policy.max_threads = snapshot->budget.threads;
-    if (snapshot->own_max_threads && snapshot->own_max_threads < snapshot->budget.threads_ceil)
+    struct cachebudget *budget = &snapshot->budget;
+    unsigned limit =
+        budget_thread_limit(&snapshot->machine, &snapshot->cpus, snapshot->policy.max_threads);
+
+    budget->group_threads = budget->threads = MIN(budget->threads, limit);
+    budget->threads_ceil = MIN(budget->threads_ceil, limit);
+    if (budget->threads < budget_threads(limit, snapshot->limits.quota))
+        snapshot->policy.max_threads = budget->threads;
+    if (snapshot->own_max_threads && snapshot->own_max_threads < budget->threads_ceil)
         snapshot_compute(snapshot);
 }
 
@@ -176,11 +175,6 @@ static int unpack(const struct fixed_parts *parts, struct cachebudget_snapshot *
     struct cpuset online;
 
     snapshot->budget = parts->budget;
-    if (parts->limits.threads)
-        snapshot->budget.threads = MIN(parts->budget.threads, parts->limits.threads);
-    if (parts->limits.threads_ceil)
-        snapshot->budget.threads_ceil = MIN(parts->budget.threads_ceil, parts->limits.threads_ceil);
-    snapshot->budget.group_threads = snapshot->budget.threads;
     snapshot->limits.quota = (struct quota){parts->limits.quota_us, parts->limits.period_us};
     snapshot->limits.guessed = parts->limits.guessed;
     memcpy(snapshot->limits.cpus.words, parts->limits.cpus, sizeof parts->limits.cpus);

@@ -4,6 +4,8 @@
 #include "cachebudget-segment.h"
 #include "core/budget/snapshot.h"
 
+#define OLDEST_FORMAT_VERSION 2
+
 size_t segment_size(unsigned cpu_capacity);
 
 /* `memory` is zeroed, and segment_size() long. */

@@ -4,7 +4,7 @@ A release may add functions and constants, and append to a struct that calls tak
 Those additions are taken out of the new description, and abidiff must then find no change at all.
 Its own suppressions are no use here: they would hide every other change to a struct that grew.
 
-A struct that may grow must come with its size in every call, but for those of release 0.1 below.
+A struct that may grow must come with its size in every call, but for those in PADDED.
 """
 
 import argparse
@@ -26,8 +26,6 @@ PADDED = {
     "cachebudget_snapshot_cpu": ("cachebudget_cpu", 256),
     "cachebudget_placement_worker": ("cachebudget_worker", 256),
 }
-# These read only as much of a budget as release 0.1 had.
-READ_FIRST_FIELDS = {f"cachebudget_tile_{kernel}" for kernel in ("attention", "gemm", "histogram")}
 
 
 def output_of(*command, **options):
@@ -70,7 +68,7 @@ def passed_structs(corpus):
 
 def unsafe_calls(passed, growing):
     for function, struct, has_size in passed:
-        if has_size or struct.get("name") not in growing or function in READ_FIRST_FIELDS:
+        if has_size or struct.get("name") not in growing:
             continue
         if int(struct.get("size-in-bits")) > 8 * PADDED.get(function, ("", 0))[1]:
             yield f"the struct without a size in {function}"

@@ -11,7 +11,7 @@ from harness import BUILD, MAX_WAIT, PROJECT, Lines, eventually
 from mock_daemon import SEALS, memfd
 
 FOLLOW_MAGIC = 0x4c464243
-RECORDING = PROJECT / "tests/abi/version-1"  # 2 threads on the CPUs 1 to 7
+RECORDING = PROJECT / "tests/abi/version-2"  # 2 threads on the CPUs 1 to 7
 ONLINE = 0b11011111
 
 PYTHON_FOLLOWER = """
@@ -35,9 +35,8 @@ def connect(mock_daemon, program):
     """Gives a follower, and the daemon's end of its connection."""
     followers = []
 
-    def connect(version, *options):
-        greeting = (RECORDING / "greeting").read_bytes()[:4] + struct.pack("3I", version, 0, 0)
-        mock_daemon.serve(greeting, (RECORDING / "segment").read_bytes())
+    def connect(*options):
+        mock_daemon.serve(*((RECORDING / name).read_bytes() for name in ("greeting", "segment")))
         followers.append(Lines([*program, "ignore-affinity", *options]))
         followers[-1].until(source="daemon", threads=2, threads_now=2)
         connection = eventually(lambda: mock_daemon.connections)[-1]
@@ -55,7 +54,7 @@ def reply(connection, offset, *files):
 
 
 def test_follows_its_share_and_asks_again_after_a_hang_up(connect, mock_daemon):
-    follower, connection = connect(2, "follow-load")
+    follower, connection = connect("follow-load")
     magic, threads, cpus = struct.unpack_from("2IQ", connection.recv(4096))
     assert (magic, threads, cpus & ONLINE) == (FOLLOW_MAGIC, 2, 0b11111110 & ONLINE)
 
@@ -79,7 +78,7 @@ def test_follows_its_share_and_asks_again_after_a_hang_up(connect, mock_daemon):
 @pytest.mark.parametrize("program", ["go"], indirect=True)
 @pytest.mark.parametrize("offset, seals", [(64, SEALS), (2 ** 32 - 16, SEALS), (2, SEALS), (0, 0)])
 def test_a_damaged_reply_is_ignored(connect, mock_daemon, offset, seals):
-    follower, connection = connect(2, "follow-load")
+    follower, connection = connect("follow-load")
     connection.recv(4096)
     with memfd(struct.pack("I", 1) * 16, seals) as shares:
         reply(connection, offset, shares)
@@ -90,8 +89,7 @@ def test_a_damaged_reply_is_ignored(connect, mock_daemon, offset, seals):
 
 
 @pytest.mark.parametrize("program", ["go"], indirect=True)
-@pytest.mark.parametrize("version, options", [(1, ["follow-load"]), (2, [])])
-def test_asks_only_if_it_follows_and_the_daemon_offers(connect, version, options):
-    follower, connection = connect(version, *options)
+def test_asks_only_if_it_follows(connect):
+    follower, connection = connect()
     follower.process.kill()
     assert connection.recv(4096) == b""

@@ -18,10 +18,9 @@ BAD_SEGMENT = "the daemon's segment is not understood"
 BAD_GREETING = "the daemon's greeting is not understood"
 GUESSES = "sizes", "cpus", "limits", "shares"
 
-# Offsets in a budget, and in the limits.
+# Offsets in a budget.
 THREADS, CEIL, CPUS, CORES, FILL, PERIOD, LOCAL, LAST = 12, 16, 24, 28, 32, 48, 56, 64
 L1D, L2 = 72, 136
-CAPPED_THREADS = 1048
 
 
 def comparable(value):
@@ -135,15 +134,15 @@ def test_a_later_version(read, today, by):
     assert read(greeting, today.grown(by)) == (whole, whole)
 
 
-@pytest.mark.parametrize("caps, expected", [((1, 1), (1, 1)), ((0, 2), (2, 2)), ((9, 9), (2, 3))])
-def test_caps_only_lower_the_counts(read, today, caps, expected):
-    in_c, in_go = read(today.greeting, today.changed(today.limits + CAPPED_THREADS, "2I", *caps))
-    assert in_c == in_go and (in_go["threads"], in_go["threadsceil"]) == expected
+@pytest.mark.parametrize("name", ["segment-capped", "segment-isolated"])
+def test_the_caps_of_the_released_daemon_hold(read, name):
+    in_c, in_go = read(*((RECORDINGS[0] / file).read_bytes() for file in ("greeting", name)))
+    assert in_c == in_go and (in_go["threads"], in_go["threadsceil"]) == (1, 1)
 
 
 def test_a_damaged_layout_is_refused(read, recording):
     header, segment = recording.header, recording.segment
-    fields = [("magic", 0), ("version", 0), ("header_size", 44), ("budget_size", 0),
+    fields = [("magic", 0), ("version", 1), ("header_size", 44), ("budget_size", 0),
               ("copy_size", header.copy_size - 1), ("copy_size", header.copy_size + 1),
               ("copy_size", 1 << 31), ("cpu_capacity", 8193),
               *((name, 2 ** 32 - 1) for name in Header._fields[2:10])]
@@ -168,13 +167,13 @@ def test_a_budget_out_of_bounds_is_refused(read, recording):
 
 def test_a_damaged_greeting_is_refused(read, recording):
     magic, version, _ = struct.unpack_from("3I", recording.greeting)
-    for greeting in (recording.greeting[:11], b"x", struct.pack("3I", 0, version, 0),
-                     struct.pack("3I", magic, 0, 0)):
+    for greeting in (recording.greeting[:15], b"x", struct.pack("4I", 0, version, 0, 0),
+                     struct.pack("4I", magic, 1, 0, 0)):
         assert read(greeting, recording.segment) == (BAD_GREETING,) * 2, greeting
     assert read(recording.greeting, None) == (BAD_GREETING,) * 2
 
     for status in *range(1, 10), 2 ** 32 - 1:
-        in_c, in_go = read(struct.pack("3I", magic, version, status), recording.segment)
+        in_c, in_go = read(struct.pack("4I", magic, version, status, 0), recording.segment)
         assert in_c == in_go and isinstance(in_go, str), status
 
 
@@ -182,7 +181,7 @@ def test_random_damage(read, recording):
     """C also checks the parts that Go leaves unread, so it may refuse more, but never less."""
     generator, outcomes = random.Random(13), set()
     _, whole = read(recording.greeting, recording.segment)
-    end = recording.limits + recording.header.limits_size
+    end = recording.budget + recording.header.copy_size
 
     for _ in range(300):
         offset = generator.choice([generator.randrange(48),

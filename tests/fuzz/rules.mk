@@ -15,7 +15,7 @@ $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(CONFIG) $(CLIENT) $(PLAN
 	$(call start,LD)
 	$(LINK) -fsanitize=fuzzer $^ -o $@
 
-fuzz_seeds = $(if $(filter segment,$(1)),$(wildcard tests/abi/version-*),tests/fuzz/seeds/$(1))
+fuzz_seeds = $(if $(filter segment,$(1)),$(dir $(wildcard tests/abi/version-*/segment)),tests/fuzz/seeds/$(1))
 
 # The corpus starts empty, so that a run repeats. The log names the file of a failing input.
 run-fuzzer-%: $(BUILD)/fuzz_%

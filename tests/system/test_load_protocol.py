@@ -2,10 +2,8 @@
 
 import mmap
 import os
-import select
 import socket
 import struct
-import subprocess
 import threading
 import time
 from pathlib import Path
@@ -148,26 +146,3 @@ def test_sampling_and_its_memory_end_with_the_last_follower(daemon):
         return wake_ups(daemon) - start
 
     eventually(lambda: wake_ups_in_two_checks() <= 3)
-
-
-def test_a_follower_sends_nothing_to_a_daemon_of_version_1(daemon):
-    """Such a daemon would hang up. This one passes on a real segment under the old greeting."""
-    client = RawClient(daemon.start(), "/")
-    address = daemon.socket.with_name("old")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
-        listener.bind(str(address))
-        listener.listen()
-        follower = subprocess.Popen([BUILD / "tests/vm/programs/follower", "wait"], text=True,
-                                    env={"CACHEBUDGET_SOCKET": str(address)},
-                                    stdout=subprocess.PIPE)
-        try:
-            for _ in range(2):  # with no hash in the greeting, it connects once more
-                with listener.accept()[0] as connection:
-                    socket.send_fds(connection, [struct.pack("3I", 0x52474243, 1, 0)],
-                                    [client.segment.fileno()])
-                    if select.select([connection], [], [], 1.5)[0]:
-                        assert connection.recv(64) == b""
-            assert any('"daemon"' in line for line in follower.stdout)
-        finally:
-            follower.kill()
-            follower.wait()

@@ -1,13 +1,15 @@
 """`cachebudget capture`, and --root on what it saved."""
 
+import json
 import os
 import re
+import shutil
 import socket
 
 import pytest
 
 import cgroup_v1
-from harness import CLI, CPU, KIB, Root, cli, cli_json
+from harness import CLI, CPU, KIB, PROJECT, Root, cli, cli_json
 
 SECRET = "wombat"
 
@@ -174,3 +176,19 @@ def test_warns_when_the_daemon_knows_better(root, daemon, scratch):
 def test_wrong_usage(scratch, arguments):
     cli("capture", *arguments, status=2, cwd=scratch)
     assert not os.listdir(scratch)
+
+
+def is_part_of(old, new):
+    if isinstance(old, dict):
+        return all(key in new and is_part_of(old[key], new[key]) for key in old)
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_part_of, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_capture_and_configuration_of_an_earlier_release_give_its_answers(scratch, version):
+    shutil.unpack_archive(PROJECT / f"tests/abi/version-{version}/capture.tar.xz", scratch)
+    for command in "explain", "topology":
+        recorded = json.loads((scratch / f"{command}.json").read_text())
+        assert is_part_of(recorded, cli_json(command, "--root=root", cwd=scratch))

@@ -277,11 +277,11 @@ static void assert_falls_back(struct fake_daemon *daemon, const struct fake_root
 ROOT_TEST(a_bad_greeting_or_segment_leads_to_the_local_answer) {
     DAEMON(daemon, root);
 
-    daemon.greeting_size = offsetof(struct cachebudget_greeting, status);
+    daemon.greeting_size = offsetof(struct cachebudget_greeting, membership_hash);
     assert_falls_back(&daemon, root, "greeting is not understood");
     daemon.greeting.magic++;
     assert_falls_back(&daemon, root, "greeting is not understood");
-    daemon.greeting.version = 0;
+    daemon.greeting.version = OLDEST_FORMAT_VERSION - 1;
     assert_falls_back(&daemon, root, "greeting is not understood");
     daemon.descriptor = -1;
     assert_falls_back(&daemon, root, "greeting is not understood");

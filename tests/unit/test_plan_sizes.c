@@ -1,10 +1,10 @@
-/* The planners with structs of older and newer releases. */
+/* The planners with structs that are shorter or longer than their own. */
 #include <sys/mman.h>
 
 #include "tests/support/made_machine.h"
 #include "tests/unit/tile_unit.h"
 
-#define RELEASE_1_BUDGET 328
+#define FIELDS_READ offsetof(struct cachebudget, l4)
 
 static const struct cachebudget budget = {.l1d.budget = 22 * KIB,
                                           .l2.budget = 512 * KIB,
@@ -25,7 +25,7 @@ static void *before_guard_page(const void *data, size_t size) {
 #define assert_any_release_agrees(kernel, ...)                                                     \
     do {                                                                                           \
         const struct cachebudget_##kernel##_shape shape = {__VA_ARGS__};                           \
-        const struct cachebudget *older = before_guard_page(&budget, RELEASE_1_BUDGET);            \
+        const struct cachebudget *shorter = before_guard_page(&budget, FIELDS_READ);               \
         const struct {                                                                             \
             struct cachebudget known;                                                              \
             uint64_t later;                                                                        \
@@ -35,16 +35,16 @@ static void *before_guard_page(const void *data, size_t size) {
         assert_int_equal(cachebudget_plan_##kernel(&budget, sizeof budget, &shape, sizeof shape,   \
                                                    &tiles[0], size, NULL),                         \
                          0);                                                                       \
-        assert_int_equal(cachebudget_plan_##kernel(older, RELEASE_1_BUDGET, &shape, sizeof shape,  \
+        assert_int_equal(cachebudget_plan_##kernel(shorter, FIELDS_READ, &shape, sizeof shape,     \
                                                    &tiles[1], size, NULL),                         \
                          0);                                                                       \
         assert_int_equal(cachebudget_plan_##kernel(&newer.known, sizeof newer, &shape,             \
                                                    sizeof shape, &tiles[2], size, NULL),           \
                          0);                                                                       \
         assert_int_equal(                                                                          \
-            cachebudget_tile_##kernel(older, &shape, sizeof shape, &tiles[3], size, NULL), 0);     \
+            cachebudget_tile_##kernel(&budget, &shape, sizeof shape, &tiles[3], size, NULL), 0);   \
         assert_memory_equal(tiles, tiles + 1, 3 * size);                                           \
-        assert_int_equal(cachebudget_plan_##kernel(&budget, sizeof(void *), &shape, sizeof shape,  \
+        assert_int_equal(cachebudget_plan_##kernel(&budget, FIELDS_READ - 1, &shape, sizeof shape, \
                                                    tiles, size, NULL),                             \
                          -EINVAL);                                                                 \
     } while (0)

@@ -176,9 +176,9 @@ TEST(a_wrong_magic_version_or_budget_is_refused) {
     AUTO_FREE struct cachebudget_segment_header *segment = written(&sent);
     struct cachebudget budget;
 
-    segment->version = 0;
+    segment->version = OLDEST_FORMAT_VERSION - 1;
     assert_int_equal(read_budget(segment, segment_size(CPUS), &budget), -EBADMSG);
-    segment->version = 1;
+    segment->version++;
     segment->magic++;
     assert_int_equal(read_budget(segment, segment_size(CPUS), &budget), -EBADMSG);
     segment->magic--;

@@ -10,12 +10,11 @@ $(BUILD)/tests/vm/programs/%: $(BUILD)/objects/tests/vm/programs/%.o $(BUILD)/li
 	$(LINK) $^ $(LDLIBS) -pthread -o $@
 
 # What the guest finds under /payload, beside the checks.
-test-vm: all man deb $(VM_PROGRAMS) $(FIRST_RELEASE)/build/deb/checked
+test-vm: all man deb $(VM_PROGRAMS)
 	rm -rf $(BUILD)/vm/payload
 	$(MAKE) install PREFIX=/usr/local DESTDIR=$(abspath $(BUILD))/vm/payload/installed
 	$(MAKE) install PREFIX=/opt/cachebudget DESTDIR=$(abspath $(BUILD))/vm/payload/elsewhere
 	$(if $(VM_PROGRAMS),install -D -t $(BUILD)/vm/payload/programs $(VM_PROGRAMS))
 	install -D -t $(BUILD)/vm/payload/packages $(BUILD)/deb/*.deb
-	install -D -t $(BUILD)/vm/payload/first-packages $(FIRST_RELEASE)/build/deb/*.deb
 	image=$$(tests/vm/image.sh $(VM_CACHE)) && \
 		$(PYTHON) tests/vm/boot.py "$$image" $(BUILD)/vm $(PYTEST_FLAGS)

@@ -1,6 +1,6 @@
 /*
- * Today's library against the bytes that a version-1 daemon sent. tests/abi/record_segment.py has
- * the machine: 2 packages of 2 cores of 2 threads, CPU 5 offline, cpuset 1-7 and a quota of 2.5.
+ * Today's library against the bytes that the released daemon sent. tests/abi/record.py has the
+ * machine: 2 packages of 2 cores of 2 threads, CPU 5 offline, cpuset 1-7 and a quota of 2.5.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -64,6 +64,7 @@ static void assert_machine(const struct machine *machine) {
         .package = 4,
         .node = 1,
         .kind = 1,
+        .isolated = 1,
         .caches = {{32 * KIB, 6, 64, 8, CACHEBUDGET_CACHE_DATA, CACHEBUDGET_ORIGIN_NO_SIZE},
                    {1280 * KIB, 6, 64, 8, CACHEBUDGET_CACHE_UNIFIED, CACHEBUDGET_ORIGIN_REPORTED},
                    {12 * MIB, 4, 64, 8, CACHEBUDGET_CACHE_UNIFIED, CACHEBUDGET_ORIGIN_REPORTED},
@@ -84,7 +85,7 @@ TEST(segment_reads_exactly) {
     struct recording segment;
     uint32_t sequence;
 
-    load("tests/abi/version-1/segment", &segment);
+    load("tests/abi/version-2/segment", &segment);
     assert_int_equal(segment_read(segment.bytes, segment.size, &snapshot, &sequence), 0);
     assert_int_equal(sequence, 2);
     assert_int_equal(snapshot.budget.generation, 2);
@@ -94,6 +95,7 @@ TEST(segment_reads_exactly) {
     assert_cpus(&snapshot.limits.cpus, "1-7");
     assert_false(snapshot.limits.guessed);
     assert_int_equal(snapshot.policy.fill, 50);
+    assert_int_equal(snapshot.policy.max_threads, 5);
     assert_int_equal(snapshot.policy.sizes[L4], 96 * MIB);
 
     snapshot_compute(&snapshot);
@@ -108,7 +110,7 @@ TEST(fewer_threads_than_the_inputs_give_are_a_cap_for_any_cpus) {
     struct cachebudget_segment_header header;
     uint32_t sequence, one = 1;
 
-    load("tests/abi/version-1/segment", &segment);
+    load("tests/abi/version-2/segment", &segment);
     memcpy(&header, segment.bytes, sizeof header);
     memcpy(segment.bytes + header.header_size + offsetof(struct cachebudget, threads), &one,
            sizeof one);
@@ -126,12 +128,53 @@ TEST(fewer_threads_than_the_inputs_give_are_a_cap_for_any_cpus) {
     assert_int_equal(snapshot.policy.max_threads, 1);
 }
 
+/* Every recorded byte is still written, so the released library reads today's segment alike. */
+TEST(the_same_inputs_give_the_recorded_copy) {
+    CLEANUP(snapshot_release) struct cachebudget_snapshot snapshot = {0};
+    struct recording old;
+    struct cachebudget_segment_header header;
+    uint32_t sequence;
+
+    load("tests/abi/version-2/segment", &old);
+    memcpy(&header, old.bytes, sizeof header);
+    assert_int_equal(segment_read(old.bytes, old.size, &snapshot, &sequence), 0);
+    AUTO_FREE char *new = calloc(1, old.size);
+    assert_int_equal(segment_size(header.cpu_capacity), old.size);
+    segment_init(new, header.cpu_capacity)->sequence = 1;
+    snapshot_compute(&snapshot);
+    segment_write((void *)new, &snapshot);
+
+    /* That library takes a 0 in the unused counts for no cap. */
+    char *limits = old.bytes + header.header_size + header.budget_size;
+    memset(limits + offsetof(struct cachebudget_segment_limits, threads), 0, 2 * sizeof(uint32_t));
+    segment_beat((void *)new, header.heartbeat_ms);
+    assert_memory_equal(new, old.bytes, header.header_size + header.copy_size);
+}
+
+TEST(caps_that_only_the_inputs_show_lower_the_counts) {
+    const char *const paths[] = {"tests/abi/version-2/segment-capped",
+                                 "tests/abi/version-2/segment-isolated"};
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        CLEANUP(snapshot_release) struct cachebudget_snapshot snapshot = {0};
+        struct recording segment;
+        uint32_t sequence;
+
+        load(paths[i], &segment);
+        assert_int_equal(segment_read(segment.bytes, segment.size, &snapshot, &sequence), 0);
+        struct cachebudget read = snapshot.budget;
+        snapshot_compute(&snapshot);
+        assert_int_equal(read.threads_ceil, 1);
+        assert_memory_equal(&read, &snapshot.budget, sizeof read);
+    }
+}
+
 static void replay(int connection) {
     struct recording greeting, segment;
     AUTO_CLOSE int memfd = memfd_create("segment", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-    load("tests/abi/version-1/greeting", &greeting);
-    load("tests/abi/version-1/segment", &segment);
+    load("tests/abi/version-2/greeting", &greeting);
+    load("tests/abi/version-2/segment", &segment);
     assert_int_equal(write(memfd, segment.bytes, segment.size), segment.size);
     assert_int_equal(fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
     assert_int_equal(send_with_descriptor(connection, greeting.bytes, greeting.size, memfd),
@@ -163,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(segment_reads_exactly),
         cmocka_unit_test(fewer_threads_than_the_inputs_give_are_a_cap_for_any_cpus),
+        cmocka_unit_test(the_same_inputs_give_the_recorded_copy),
+        cmocka_unit_test(caps_that_only_the_inputs_show_lower_the_counts),
         cmocka_unit_test(client_accepts_the_greeting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
