@@ -103,11 +103,11 @@ $(BUILD)/lib%.a:
 
 $(BUILD)/cachebudget: $(CLI) $(CONFIG) $(PLAN) $(CLIENT) $(CORE)
 	$(call start,LD)
-	$(LINK) $^ -ljansson -ldl -lm -pthread -o $@
+	$(LINK) $^ -linih -ljansson -ldl -lm -pthread -o $@
 
 $(BUILD)/cachebudgetd: $(DAEMON) $(CONFIG) $(CORE)
 	$(call start,LD)
-	$(LINK) $^ -lsystemd -o $@
+	$(LINK) $^ -linih -lsystemd -pthread -o $@
 
 # Every other part has its own rules.
 PARTS := examples preload tests packaging bindings kubernetes bench
@@ -120,7 +120,7 @@ include $(wildcard $(PARTS:=/rules.mk) $(PARTS:=/*/rules.mk))
 sources = $(shell find . \( -name .git -o -name build -o -path ./$(BUILD) \) -prune -o -type f \( $(1) \) -print)
 C_FILES = $(call sources,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
 PYTHON_SOURCES += bindings/python/cachebudget $(wildcard examples/*.py packaging/*.py)
-SCRIPTS = $(call sources,-name '*.sh' -o -name '*.bash' -o -path ./.ci/run)
+SCRIPTS = $(call sources,-name '*.sh' -o -name '*.bash' -o -name '*.post*' -o -path ./.ci/run)
 
 lint:
 	clang-format --dry-run --Werror $(C_FILES)

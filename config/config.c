@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include <fcntl.h>
+#include <ini.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
@@ -15,6 +16,10 @@
 /* Text from the file, cut short so that the cause still fits the message. */
 #define QUOTED "%.200s"
 
+/* Debian's inih reads its settings from these. Weak, so that a build without them links too. */
+__attribute__((weak)) int ini_max_line;
+__attribute__((weak)) bool ini_allow_inline_comments;
+
 enum section {
     SECTION_NONE,
     SECTION_BUDGET,
@@ -25,10 +30,11 @@ enum section {
 struct parser {
     FILE *file;
     unsigned line;
+    char text[CONFIG_LINE_MAX + 1]; /* that line, until it is understood */
     enum section section;
     struct config config;
     struct config_error *error;
-    bool ran_out;
+    int result;
 };
 
 /* Returns false. */
@@ -42,12 +48,14 @@ __attribute__((format(printf, 3, 4))) static bool fail(struct parser *parser, un
     va_end(arguments);
     snprintf(parser->error->text, sizeof parser->error->text, "%.1000s:%u: %s",
              printable(parser->config.path).text, line, printable(cause).text);
+    parser->result = -EINVAL;
     return false;
 }
 
 static bool fail_for_memory(struct parser *parser) {
-    parser->ran_out = true;
-    return fail(parser, parser->line, "out of memory");
+    fail(parser, parser->line, "out of memory");
+    parser->result = -ENOMEM;
+    return false;
 }
 
 static struct config_group *last_group(const struct parser *parser) {
@@ -162,14 +170,9 @@ static bool set_cache(struct parser *parser, const char *key, const char *value)
                 key);
 }
 
-static bool assign(struct parser *parser, char *line) {
-    char *value = strpbrk(line, "=:");
+static bool assign(struct parser *parser, const char *key, char *value) {
+    const char *problem = config_unquote(&value);
 
-    if (!value)
-        return fail(parser, parser->line, "'" QUOTED "' is neither a [section] nor key = value",
-                    line);
-    *value++ = '\0';
-    const char *key = config_trim(line), *problem = config_unquote(&value);
     if (problem)
         return fail(parser, parser->line, QUOTED ": " QUOTED " %s", key, value, problem);
 
@@ -189,15 +192,38 @@ static bool assign(struct parser *parser, char *line) {
     }
 }
 
-static bool parse_line(struct parser *parser) {
-    char line[CONFIG_LINE_MAX + 1];
+static int on_assignment(void *context, const char *section, const char *key, const char *value) {
+    struct parser *parser = context;
+
+    (void)section;
+    stpcpy(parser->text, value);
+    bool is_good = assign(parser, key, parser->text);
+    *parser->text = '\0';
+    return is_good;
+}
+
+/* inih tells its handler of neither lines nor headers, and cuts a section's name short. */
+static char *next_line(char *buffer, int size, void *context) {
+    struct parser *parser = context;
+    char *text = parser->text;
+
+    if (*text)
+        fail(parser, parser->line, "'" QUOTED "' is neither a [section] nor key = value", text);
+    if (parser->result < 0 || feof(parser->file))
+        return NULL;
+
     const char *problem = ++parser->line > CONFIG_LINES_MAX
                               ? "the file is too long: the limit is 20000 lines"
-                              : config_read_line(parser->file, line);
-
-    if (problem)
-        return fail(parser, parser->line, "%s", problem);
-    return !*line || (*line == '[' ? start_section(parser, line) : assign(parser, line));
+                              : config_read_line(parser->file, text);
+    if (problem) {
+        fail(parser, parser->line, "%s", problem);
+    } else if (snprintf(buffer, (size_t)size, "%s", text) >= size - 1) {
+        fail(parser, parser->line, "the line is too long: this inih takes %d bytes", size - 2);
+    } else if (*text == '[') {
+        start_section(parser, text);
+        *text = '\0';
+    }
+    return parser->result < 0 ? NULL : buffer;
 }
 
 /* Without O_NONBLOCK a FIFO with no writer would hang the open. Reads then block as usual. */
@@ -211,10 +237,13 @@ static FILE *open_file(const char *path) {
 }
 
 static int parse_file(struct parser *parser) {
-    while (!feof(parser->file))
-        if (!parse_line(parser))
-            return parser->ran_out ? -ENOMEM : -EINVAL;
-    return end_section(parser) ? 0 : -EINVAL;
+    ini_max_line = CONFIG_LINE_MAX + 2;
+    ini_allow_inline_comments = false; /* it would find one inside quotes */
+    if (ini_parse_stream(next_line, parser, on_assignment, parser) < 0)
+        fail_for_memory(parser);
+    if (parser->result == 0)
+        end_section(parser);
+    return parser->result;
 }
 
 int config_load(struct config *config, const char *path, const char *root,

@@ -1,4 +1,4 @@
-/* Lines and values as people type them. Each call returns NULL, or what is wrong. */
+/* What inih leaves to us of a file as people type it. Each call returns NULL, or what is wrong. */
 #pragma once
 
 #include <stdint.h>

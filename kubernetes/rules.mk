@@ -27,7 +27,7 @@ $(BUILD)/objects/kubernetes/nri.pb-c.o: $(GENERATED)/nri.pb-c.c
 
 $(BUILD)/cachebudget-nri: $(NRI) $(call objects,daemon/host.c daemon/log.c) $(CONFIG) $(CORE)
 	$(call start,LD)
-	$(LINK) $^ -lprotobuf-c -lmicrohttpd -lsystemd -pthread -o $@
+	$(LINK) $^ -linih -lprotobuf-c -lmicrohttpd -lsystemd -pthread -o $@
 
 # Containers get what is under /shared. The rule always runs, since IMAGE_NAME may have changed.
 .PHONY: $(BUILD)/cachebudget-image.tar

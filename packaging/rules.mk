@@ -8,7 +8,7 @@ static: $(BUILD)/cachebudget-static
 
 $(BUILD)/cachebudget-static: $(call objects,packaging/static_dlopen.c) $(TOOL_OBJECTS)
 	$(call start,LD)
-	$(LINK) -static-pie -s -Wl,--wrap=dlopen,--wrap=dlerror $^ -ljansson -lm -pthread -o $@
+	$(LINK) -static-pie -s -Wl,--wrap=dlopen,--wrap=dlerror $^ -linih -ljansson -lm -pthread -o $@
 
 PREFIX ?= /usr/local
 SYSTEM_PREFIX = $(filter /usr /usr/local,$(abspath $(PREFIX)))

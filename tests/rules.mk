@@ -18,7 +18,7 @@ $(BUILD)/tests/internal.a: $(filter-out %/main.o,$(CORE_OBJECTS) $(CONFIG) $(CLI
 
 $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/tests/internal.a
 	$(call start,LD)
-	$(LINK) $^ -lcmocka -lsystemd -lm -pthread -o $@
+	$(LINK) $^ -lcmocka -linih -lsystemd -lm -pthread -o $@
 
 $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(BUILD)/tests/internal.a
 	$(call start,LD)

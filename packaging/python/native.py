@@ -14,10 +14,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 BUILD = Path("build/wheel")
-HEADERS = ("stdio.h", "argp.h", "jansson.h")
-HOW_TO_INSTALL = """Install a C compiler, make, and the development files of jansson:
-  Debian, Ubuntu  apt install gcc make libc6-dev libjansson-dev
-  Fedora, RHEL    dnf install gcc make jansson-devel
+HEADERS = ("stdio.h", "argp.h", "ini.h", "jansson.h")
+HOW_TO_INSTALL = """Install a C compiler, make, and the development files of inih and jansson:
+  Debian, Ubuntu  apt install gcc make libc6-dev libinih-dev libjansson-dev
+  Fedora, RHEL    dnf install gcc make inih-devel jansson-devel
 Or install a wheel that was built elsewhere with `make wheel`, which needs none of these."""
 
 # Ours, and glibc's own: all that a manylinux wheel of ours may load.

@@ -12,14 +12,14 @@ wheel sdist:
 wheel-files: $(addprefix $(BUILD)/,libcachebudget.so libcachebudget-plan.so libcachebudget-preload.so \
 	cachebudget-portable NOTICE)
 
-# With jansson inside it, where the system has that as an archive, the tool needs only glibc.
-JANSSON_ARCHIVE = $(filter /%,$(shell $(CC) -print-file-name=libjansson.a))
+# With inih and jansson inside it, where the system has them as archives, the tool needs only glibc.
+archive_of = $(or $(filter /%,$(shell $(CC) -print-file-name=lib$(1).a)),-l$(1))
 
 $(BUILD)/cachebudget-portable: $(TOOL_OBJECTS)
 	$(call start,LD)
-	$(LINK) $^ $(or $(JANSSON_ARCHIVE),-ljansson) -ldl -lm -pthread -o $@
+	$(LINK) $^ $(call archive_of,inih) $(call archive_of,jansson) -ldl -lm -pthread -o $@
 
-# Its licence must go wherever its code does.
+# Their licences must go wherever their code does.
 $(BUILD)/NOTICE:
 	$(call start,CAT)
-	cat /dev/null $(wildcard /usr/share/doc/libjansson-dev/copyright) >$@
+	cat /dev/null $(wildcard $(patsubst %,/usr/share/doc/lib%-dev/copyright,inih jansson)) >$@

@@ -13,12 +13,12 @@ test-cross: $(PLATFORMS:%=test-cross-%)
 test-cross-%: $(BUILD)/cachebudget $(BUILD)/cachebudgetd
 	$(MAKE) BUILD=$(BUILD)/$* NATIVE_BUILD=$(BUILD) $($*_TOOLS) CPPFLAGS=-Itests/cross test-platform
 
-# The others test code that needs jansson or libsystemd, which only the native build has.
+# The others test code that needs inih, jansson or libsystemd, which only the native build has.
 LIBRARY_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/cross/%,\
-	$(shell grep -sLE 'include "(daemon|cli)/' tests/unit/test_*.c))
+	$(shell grep -sLE 'include "(cli|config|daemon)/' tests/unit/test_*.c))
 
 # Static, so that they need no loader for the platform.
-$(BUILD)/tests/cross/test_%: $(BUILD)/objects/tests/unit/test_%.o $(CONFIG) $(CLIENT) $(PLAN) $(TEST_SUPPORT) $(CORE)
+$(BUILD)/tests/cross/test_%: $(BUILD)/objects/tests/unit/test_%.o $(CLIENT) $(PLAN) $(TEST_SUPPORT) $(CORE)
 	$(call start,LD)
 	$(LINK) -static $^ -pthread -o $@
 

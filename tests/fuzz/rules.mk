@@ -13,7 +13,7 @@ run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
 
 $(BUILD)/fuzz_%: $(BUILD)/objects/tests/fuzz/fuzz_%.o $(CONFIG) $(CLIENT) $(PLAN) $(CORE)
 	$(call start,LD)
-	$(LINK) -fsanitize=fuzzer $^ -o $@
+	$(LINK) -fsanitize=fuzzer $^ -linih -o $@
 
 fuzz_seeds = $(if $(filter segment,$(1)),$(dir $(wildcard tests/abi/version-*/segment)),tests/fuzz/seeds/$(1))
 

@@ -185,6 +185,35 @@ ROOT_TEST(the_longest_path_wins_by_whole_components) {
     assert_int_equal(config.sizes[L3].value, 1152 * KIB);
 }
 
+ROOT_TEST(groups_may_share_a_label_of_any_length) {
+    struct config_error error;
+    char text[1024];
+    CONFIG(config);
+
+    snprintf(text, sizeof text,
+             "[group %099d]\ncgroup=/a\nfill=1\n[group %099d]\ncgroup=/b\nfill=2", 0, 0);
+    assert_int_equal(load(root, text, &config, &error), 0);
+    assert_int_equal(strlen(config.groups[1].name), 99);
+    assert_int_equal(fill_for(&config, "/a"), 1);
+    assert_int_equal(fill_for(&config, "/b"), 2);
+}
+
+ROOT_TEST(the_shipped_file_has_a_valid_example_of_every_key) {
+    FILE *file = fopen("systemd/cachebudget.conf", "r");
+    char text[4096] = "", line[128], *end = text;
+    struct config_error error;
+    CONFIG(config);
+
+    while (fgets(line, sizeof line, file))
+        end = stpcpy(end, line + (line[0] == '#' && line[1] != ' '));
+    fclose(file);
+    assert_int_equal(load(root, text, &config, &error), 0);
+    assert_true(config.budget.fill.line && config.budget.max_threads.line);
+    assert_true(config.groups[0].budget.fill.line && config.groups[0].budget.max_threads.line);
+    for (unsigned level = 0; level < CACHEBUDGET_LEVELS; level++)
+        assert_true(config.sizes[level].line && config.sharers[level].line);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_as_people_type_it_means_what_the_clean_one_does),
@@ -194,6 +223,8 @@ int main(void) {
         cmocka_unit_test(a_long_bad_line_is_still_named_with_its_cause),
         cmocka_unit_test(what_is_no_text_file_is_refused_and_only_the_default_may_be_missing),
         cmocka_unit_test(the_longest_path_wins_by_whole_components),
+        cmocka_unit_test(groups_may_share_a_label_of_any_length),
+        cmocka_unit_test(the_shipped_file_has_a_valid_example_of_every_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

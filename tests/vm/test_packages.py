@@ -36,6 +36,7 @@ def purged_afterwards():
 def test_installing_enables_the_socket(clients):
     install()
     assert systemctl("is-enabled", SOCKET) == "enabled"
+    assert "#max_threads" in CONFIG.read_text()
     assert Path("/etc/systemd/system/sockets.target.wants", SOCKET).exists()
     clients.service("CPUQuota=200%").sees(threads=2)
     clients.service("CPUQuota=300%", command=PYTHON_WATCH).sees(threads=3)
