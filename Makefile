@@ -24,7 +24,8 @@ CONFIG := $(call objects,config/*.c)
 CLIENT := $(call objects,client/*.c)
 PLAN := $(call objects,plan/*.c)
 CLI := $(call objects,cli/*.c cli/*/*.c)
-DAEMON := $(call objects,daemon/*.c)
+SERVICE := $(call objects,service/*.c)
+DAEMON := $(call objects,daemon/*.c) $(SERVICE)
 
 # A short line for each file that is made; with V=1, every command instead.
 ifneq ($(V),1)

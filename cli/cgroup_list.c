@@ -222,15 +222,17 @@ static void compute_budgets(const struct config *config, struct cgroup_list *lis
     struct cachebudget_snapshot snapshot = {
         .budget = {.generation = 1, .source = CACHEBUDGET_SOURCE_LOCAL}};
     CLEANUP(resctrl_release) struct resctrl resctrl = {0};
+    CLEANUP(machine_release) struct machine machine = {0};
     struct online online;
+    struct limits limits;
+    struct policy policy;
+    const struct snapshot_inputs inputs = {&machine, &policy, &limits, &resctrl, ""};
 
     probe_online(&list->tree, &online);
-    if (probe_machine(&list->tree, &online, &snapshot.machine, NULL) < 0)
-        fail("out of memory");
-    config_policy(config, NULL, &snapshot.policy);
-    machine_apply_policy(&snapshot.machine, &snapshot.policy);
-    resctrl_read(&list->tree, &snapshot.machine, &resctrl);
-    resctrl_apply(&resctrl, "", &snapshot.machine);
+    check_shortage(-probe_machine(&list->tree, &online, &machine, NULL));
+    config_policy(config, NULL, &policy);
+    machine_apply_policy(&machine, &policy);
+    resctrl_read(&list->tree, &machine, &resctrl);
     const struct cgroup_entry no_parent = {.cpus = online.cpus};
 
     for (size_t i = 0; i < list->count; i++) {
@@ -243,9 +245,9 @@ static void compute_budgets(const struct config *config, struct cgroup_list *lis
         }
 
         const struct cgroup_entry *parent = entry->parent ? entry->parent : &no_parent;
-        inherit(entry, parent, &snapshot.limits);
-        config_policy(config, &(struct cgroup){.cpu.name = entry->name}, &snapshot.policy);
-        snapshot_compute(&snapshot);
+        inherit(entry, parent, &limits);
+        config_policy(config, &(struct cgroup){.cpu.name = entry->name}, &policy);
+        check_shortage(-snapshot_assemble(&snapshot, &inputs));
         entry->cpus = snapshot.cpus;
         entry->budget = snapshot.budget;
         entry->narrows_cpus = !cpuset_equal(&entry->cpus, &parent->cpus);

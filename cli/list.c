@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "core/budget/metrics.h"
+#include "core/metrics/metrics.h"
 
 #define OPTION_PROMETHEUS FIRST_COMMAND_OPTION
 

@@ -9,25 +9,32 @@ struct command {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;
+    const char *heading; /* for this command and those after it */
 };
 
 static const struct command commands[] = {
-    {"show", show_main, "Threads and cache budgets (the default)"},
-    {"watch", watch_main, "The same, again after each change"},
-    {"run", run_main, "Run a command so that it follows its budget, live"},
-    {"exec", exec_main, "Run a command with its thread count set"},
-    {"env", env_main, "The variables that exec sets, for a shell"},
-    {"explain", explain_main, "Why the budget is what it is, and what is wasted"},
-    {"list", list_main, "Every cgroup that has a limit"},
-    {"top", top_main, "Which cgroups are throttled or wait for CPUs, worst first"},
-    {"capture", capture_main, "Save the files behind the answers, for a bug report"},
-    {"measure", measure_main, "The caches' real sizes, by timing loads"},
+    {"show", show_main, "Threads and cache budgets (the default)", .heading = "See the budget"},
+    {"watch", watch_main, .summary = "The same, again after each change"},
+    {"explain", explain_main, .summary = "Why the budget is what it is, and what is wasted"},
 
-    {"topology", topology_main, "The machine's packages, caches and cores"},
-    {"place", place_main, "A CPU, cache shares and peers for each worker"},
+    {"run", run_main, "Run a command so that it follows its budget, live",
+     .heading = "Give it to a program"},
+    {"exec", exec_main, .summary = "Run a command with its thread count set"},
+    {"env", env_main, .summary = "The variables that exec sets, for a shell"},
 
-    {"tile", tile_main, "Tile sizes for attention, gemm or histograms"},
-    {"devices", devices_main, "OpenCL devices and their caches"},
+    {"top", top_main, "Which cgroups are throttled or wait for CPUs, worst first",
+     .heading = "Watch the whole host"},
+    {"list", list_main, .summary = "Every cgroup that has a limit"},
+
+    {"place", place_main, "A CPU, cache shares and peers for each worker",
+     .heading = "Plan your own code"},
+    {"tile", tile_main, .summary = "Tile sizes for attention, gemm or histograms"},
+
+    {"topology", topology_main, "The machine's packages, caches and cores",
+     .heading = "Examine the machine"},
+    {"measure", measure_main, .summary = "The caches' real sizes, by timing loads"},
+    {"devices", devices_main, .summary = "OpenCL devices and their caches"},
+    {"capture", capture_main, .summary = "Save the files behind the answers, for a bug report"},
 };
 
 struct invocation {
@@ -59,9 +66,12 @@ static char *list_commands(int key, const char *text, void *input) {
     if (key != ARGP_KEY_HELP_PRE_DOC)
         return (char *)text;
     FILE *stream = text_stream_open(&built);
-    fprintf(stream, "%s\n\nCommands:", text);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    fputs(text, stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i].heading)
+            fprintf(stream, "\n\n%s:", commands[i].heading);
         fprintf(stream, "\n  %-10s%s", commands[i].name, commands[i].summary);
+    }
     return text_stream_close(&built);
 }
 

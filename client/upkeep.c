@@ -1,4 +1,6 @@
 /* Keeps a handle's budget true: picks the source, narrows to the affinity, publishes. */
+#include "client/upkeep.h"
+
 #include "client/client.h"
 #include "client/lock.h"
 #include "core/basics/process.h"
@@ -9,6 +11,13 @@ void client_wake_waiters(struct cachebudget_client *client) {
     __atomic_fetch_add(&client->wake_count, 1, __ATOMIC_RELAXED);
     if (client->sleepers)
         futex_wake_all(&client->wake_count);
+}
+
+bool client_wants_upkeep(const struct cachebudget_client *client) {
+    if (!client_upkeep_is_due(client))
+        return false;
+    pid_t owner = __atomic_load_n(&client->process->pid, __ATOMIC_RELAXED);
+    return !owner || owner == getpid() || owner != getppid();
 }
 
 uint32_t client_idle_ms(const struct cachebudget_client *client) {
@@ -27,13 +36,28 @@ static bool read_affinity(struct cachebudget_client *client, struct cpuset *affi
            process_affinity(&client->survey.tree, options->subject.pid, affinity) == 0;
 }
 
-/* A lost daemon may have known of partitions that are hidden from here. */
-static int take_machine(struct cachebudget_client *client, const struct published *last) {
+/* A lost daemon may have known of limits, settings and partitions that are hidden from here. */
+static int assemble(struct cachebudget_client *client, const struct published *last) {
     const struct survey *survey = &client->survey;
+    struct limits limits = survey->limits;
+    struct policy policy = {.fill = DEFAULT_FILL};
+    struct snapshot_inputs inputs = {&survey->machine, &policy, &limits, &survey->resctrl,
+                                     survey->resctrl_group.text};
 
-    if (last->daemon_has_answered && !survey->resctrl.groups)
-        return machine_copy_under_caps(&client->snapshot.machine, &survey->machine);
-    return machine_copy(&client->snapshot.machine, &survey->machine);
+    if (last->daemon_has_answered) {
+        policy = last->daemon_policy;
+        limits.quota = quota_smaller(last->daemon_quota, limits.quota);
+        if (cpuset_count(&limits.cpus) == CACHEBUDGET_MAX_CPUS) /* none is visible */
+            limits.cpus = client->daemon_cpuset;
+    } else if (client->options.policy) {
+        client->options.policy(client->options.policy_context, &survey->cgroup, &policy);
+    }
+    if (last->daemon_has_answered && !survey->resctrl.groups) {
+        if (machine_copy_under_caps(&client->snapshot.machine, &survey->machine) < 0)
+            return -ENOMEM;
+        inputs.machine = &client->snapshot.machine;
+    }
+    return snapshot_assemble(&client->snapshot, &inputs);
 }
 
 /* Returns whether the snapshot was replaced. If not, it flags the last answer as a guess. */
@@ -44,26 +68,12 @@ static bool take_survey(struct cachebudget_client *client, struct published *las
 
     /* With no descriptors to read through, the last limits are likelier right than none. */
     if (survey_refresh(survey, affinity) < 0 ||
-        (survey->tree.ran_out && snapshot->machine.cpu_count) || take_machine(client, last) < 0) {
+        (survey->tree.ran_out && snapshot->machine.cpu_count) || assemble(client, last) < 0) {
         snapshot->limits.guessed = true;
         snapshot->budget.guesses |= CACHEBUDGET_GUESSED_LIMITS;
         last->budget.guesses |= CACHEBUDGET_GUESSED_LIMITS;
         return false;
     }
-
-    snapshot->limits = survey->limits;
-    snapshot->policy = (struct policy){.fill = DEFAULT_FILL};
-    if (last->daemon_has_answered) {
-        snapshot->policy = last->daemon_policy;
-        snapshot->limits.quota = quota_smaller(last->daemon_quota, survey->limits.quota);
-        if (cpuset_count(&survey->limits.cpus) == CACHEBUDGET_MAX_CPUS) /* none is visible */
-            snapshot->limits.cpus = client->daemon_cpuset;
-    } else if (client->options.policy) {
-        client->options.policy(client->options.policy_context, &survey->cgroup, &snapshot->policy);
-    }
-    machine_apply_policy(&snapshot->machine, &snapshot->policy);
-    resctrl_apply(&survey->resctrl, survey->resctrl_group.text, &snapshot->machine);
-    snapshot_compute(snapshot);
     return true;
 }
 

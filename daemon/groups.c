@@ -66,26 +66,20 @@ static void disconnect(struct groups *groups, struct group *group) {
         shutdown(connection->fd, SHUT_RDWR);
 }
 
-static void publish(const struct host *host, struct group *group) {
-    struct cachebudget_snapshot snapshot = {
-        .budget = {.generation = ++group->generation, .source = CACHEBUDGET_SOURCE_DAEMON},
-        .limits = group->limits,
-        .policy = group->policy,
-        .machine = host->machine,
-    };
-    CLEANUP(machine_release) struct machine partitioned = {0};
+static void publish(struct groups *groups, struct group *group) {
+    const struct host *host = groups->host;
+    const struct snapshot_inputs inputs = {&host->machine, &group->policy, &group->limits,
+                                           &host->resctrl, group->resctrl_group.text};
     struct connection *connection;
 
     group->host_revision = host->revision;
-    if (host->resctrl.groups && machine_copy(&partitioned, &host->machine) == 0) {
-        resctrl_apply(&host->resctrl, group->resctrl_group.text, &partitioned);
-        snapshot.machine = partitioned;
-    } else if (host->resctrl.groups) {
-        snapshot.limits.guessed = true;
+    if (snapshot_assemble(&groups->draft, &inputs) < 0) {
         group->host_revision--; /* so that the next check tries again */
+        return;
     }
-    snapshot_compute(&snapshot);
-    segment_write(group->memfd.segment, &snapshot);
+    groups->draft.budget.generation = ++group->generation;
+    groups->draft.budget.source = CACHEBUDGET_SOURCE_DAEMON;
+    segment_write(group->memfd.segment, &groups->draft);
     LIST_FOREACH (connection, &group->connections, in_group)
         connection_wake(connection);
 }
@@ -105,8 +99,9 @@ static bool still_exists(struct tree *tree, const struct group *group) {
     return read_key(tree, &group->cgroup, &key) == 0 && memcmp(&key, &group->key, sizeof key) == 0;
 }
 
-static void publish_if_changed(const struct host *host, struct group *group,
+static void publish_if_changed(struct groups *groups, struct group *group,
                                const struct limits *limits) {
+    const struct host *host = groups->host;
     struct policy policy;
 
     config_policy(&host->config, &group->cgroup, &policy);
@@ -115,7 +110,7 @@ static void publish_if_changed(const struct host *host, struct group *group,
         return;
     group->limits = *limits;
     group->policy = policy;
-    publish(host, group);
+    publish(groups, group);
 }
 
 static void refresh(struct groups *groups, struct group *group) {
@@ -144,7 +139,7 @@ static void refresh(struct groups *groups, struct group *group) {
         limits = group->limits;
         limits.guessed = true;
         if (group->generation && fits)
-            publish_if_changed(host, group, &limits);
+            publish_if_changed(groups, group, &limits);
         return;
     }
     if (gone || !fits) {
@@ -155,7 +150,7 @@ static void refresh(struct groups *groups, struct group *group) {
     if (limits.guessed && !group->limits.guessed && group->generation &&
         coarse_ms() - group->unconfirmed_ms < UNREADABLE_GRACE_MS)
         return;
-    publish_if_changed(host, group, &limits);
+    publish_if_changed(groups, group, &limits);
     group->is_unconfirmed = !knew_cpus && cpuset_file_set(&group->cpuset_file, files.cpus) < 0;
 }
 
@@ -226,6 +221,7 @@ void groups_close(struct groups *groups) {
     while (groups->idle_count > 0)
         remove_idle(groups, TAILQ_FIRST(&groups->idle));
     watches_close(&groups->watches);
+    snapshot_release(&groups->draft);
 }
 
 int groups_add(struct groups *groups, struct peer *peer, unsigned cap, struct group **added) {

@@ -3,10 +3,10 @@
 
 #include "daemon/connection.h"
 #include "daemon/cpuset_file.h"
-#include "daemon/host.h"
 #include "daemon/memfd.h"
 #include "daemon/peer.h"
 #include "daemon/watches.h"
+#include "service/host.h"
 
 /* Paths get reused and renamed; these name one cgroup for good. 0 where there is no directory. */
 struct group_key {
@@ -50,6 +50,7 @@ struct groups {
     TAILQ_HEAD(, group) idle;    /* kept a while for the next client, oldest first */
     unsigned count, idle_count;
     unsigned checks;
+    struct cachebudget_snapshot draft; /* kept, so that publishing needs no new memory */
     struct rate_limit watch_failures;
 };
 

@@ -10,7 +10,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "core/basics/util.h"
-#include "daemon/log.h"
+#include "service/log.h"
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK)
 

@@ -191,10 +191,10 @@ static int add_sources(struct loop *loop, int listener) {
 
 int loop_run(struct host *host, const struct listener *listener) {
     struct loop loop = {.host = host, .hotplug = hotplug_open()};
-    struct caps caps = caps_for(raise_descriptor_limit());
+    struct capacity capacity = capacity_for(raise_descriptor_limit());
 
     groups_open(&loop.groups, host);
-    int r = server_open(&loop.server, &loop.groups, caps);
+    int r = server_open(&loop.server, &loop.groups, capacity);
     if (r >= 0)
         r = sd_event_new(&loop.event);
     if (r >= 0)
@@ -202,8 +202,8 @@ int loop_run(struct host *host, const struct listener *listener) {
     if (r >= 0) {
         log_info("listening on %s, for up to %u connections (%u a group) and %u groups, "
                  "and an eighth more for users with few",
-                 listener->path ? listener->path : "systemd's socket", caps.connections,
-                 caps.connections_a_group, caps.groups);
+                 listener->path ? listener->path : "systemd's socket", capacity.connections,
+                 capacity.connections_a_group, capacity.groups);
         sd_notify(false, "READY=1");
         r = sd_event_loop(loop.event);
         sd_notify(false, "STOPPING=1");

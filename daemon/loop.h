@@ -1,8 +1,8 @@
 /* The event loop: which event leads to which work. */
 #pragma once
 
-#include "daemon/host.h"
 #include "daemon/listener.h"
+#include "service/host.h"
 
 /* From the very start, so that none is lost or fatal before the loop runs. */
 void loop_block_signals(void);

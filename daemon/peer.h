@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "daemon/host.h"
+#include "service/host.h"
 
 struct peer {
     pid_t pid;

@@ -6,8 +6,8 @@
 #include "core/basics/util.h"
 #include "daemon/peer.h"
 
-int server_open(struct server *server, struct groups *groups, struct caps caps) {
-    *server = (struct server){groups, caps, .epoll = epoll_create1(EPOLL_CLOEXEC)};
+int server_open(struct server *server, struct groups *groups, struct capacity capacity) {
+    *server = (struct server){groups, capacity, .epoll = epoll_create1(EPOLL_CLOEXEC)};
     followers_open(&server->followers, groups->host);
     return server->epoll < 0 ? -errno : 0;
 }
@@ -48,20 +48,21 @@ static enum cachebudget_status find_group(struct server *server, int fd, struct 
     if (r < 0)
         return status_for(r);
 
-    struct caps caps = caps_of_user(server->caps, users_connections(&server->users, peer->uid));
-    if (server->connection_count >= caps.connections)
+    struct capacity capacity =
+        capacity_of_user(server->capacity, users_connections(&server->users, peer->uid));
+    if (server->connection_count >= capacity.connections)
         return CACHEBUDGET_STATUS_TOO_MANY_CONNECTIONS;
     if (peer_depth(peer) > CGROUP_DEPTH_MAX)
         return CACHEBUDGET_STATUS_TOO_DEEP;
 
     *group = groups_find(groups, peer);
     if (*group && (*group)->connection_count > 0)
-        return (*group)->connection_count < caps.connections_a_group
+        return (*group)->connection_count < capacity.connections_a_group
                    ? CACHEBUDGET_STATUS_OK
                    : CACHEBUDGET_STATUS_GROUP_FULL;
-    if (groups->count - groups->idle_count >= caps.groups)
+    if (groups->count - groups->idle_count >= capacity.groups)
         return CACHEBUDGET_STATUS_TOO_MANY_GROUPS;
-    r = *group ? 0 : groups_add(groups, peer, caps.groups, group);
+    r = *group ? 0 : groups_add(groups, peer, capacity.groups, group);
     return r < 0 ? status_for(r) : CACHEBUDGET_STATUS_OK;
 }
 

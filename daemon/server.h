@@ -1,13 +1,13 @@
 /* Admits clients to their groups, within the caps, and lets them go. */
 #pragma once
 
-#include "daemon/caps.h"
+#include "daemon/capacity.h"
 #include "daemon/followers.h"
 #include "daemon/users.h"
 
 struct server {
     struct groups *groups;
-    struct caps caps;
+    struct capacity capacity;
     unsigned connection_count;
     struct users users;
     struct followers followers;
@@ -23,7 +23,7 @@ struct server {
     struct rate_limit refusals[CACHEBUDGET_STATUS_NO_RESOURCES + 1];
 };
 
-int server_open(struct server *server, struct groups *groups, struct caps caps);
+int server_open(struct server *server, struct groups *groups, struct capacity capacity);
 void server_close(struct server *server);
 
 /* Answers one waiting client. Fails if none can be accepted for now. */

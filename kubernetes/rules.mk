@@ -25,7 +25,7 @@ $(BUILD)/objects/kubernetes/nri.pb-c.o: $(GENERATED)/nri.pb-c.c
 	$(call start,CC)
 	$(COMPILE) -c $< -o $@
 
-$(BUILD)/cachebudget-nri: $(NRI) $(call objects,daemon/host.c daemon/log.c) $(CONFIG) $(CORE)
+$(BUILD)/cachebudget-nri: $(NRI) $(SERVICE) $(CONFIG) $(CORE)
 	$(call start,LD)
 	$(LINK) $^ -linih -lprotobuf-c -lmicrohttpd -lsystemd -pthread -o $@
 

@@ -1,8 +1,8 @@
 /* The process's budget, from handles that the first question opens. */
 #include "preload/budget.h"
 
-#include "client/client.h"
-#include "core/basics/job_share.h"
+#include "client/upkeep.h"
+#include "core/budget/job_share.h"
 #include "preload/stack.h"
 
 struct handle {
@@ -56,12 +56,6 @@ static void do_upkeep(void *client) {
     cachebudget_get(client, &(struct cachebudget){0}, sizeof(struct cachebudget));
 }
 
-/* Such a child shares the handle's memory but not its descriptors, so it must do no upkeep. */
-static bool is_vfork_child(const struct cachebudget_client *client) {
-    pid_t owner = __atomic_load_n(&client->process->pid, __ATOMIC_RELAXED);
-    return owner && owner != getpid() && owner == getppid();
-}
-
 static void apply_share(struct handle *handle, struct cachebudget *budget) {
     uint32_t share = __atomic_load_n(&handle->share, __ATOMIC_RELAXED);
 
@@ -95,7 +89,7 @@ static bool get_from(struct handle *handle, struct cachebudget *budget) {
 
     if (!client)
         return false;
-    if (!preload_is_fixed() && client_upkeep_is_due(client) && !is_vfork_child(client))
+    if (!preload_is_fixed() && client_wants_upkeep(client))
         call_on_own_stack(do_upkeep, client);
     cachebudget_read(client, budget, sizeof *budget);
     apply_share(handle, budget);

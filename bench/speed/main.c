@@ -5,7 +5,7 @@
 
 #include "bench/speed/bench.h"
 #include "core/basics/process.h"
-#include "daemon/caps.h"
+#include "daemon/capacity.h"
 
 static struct cpuset allowed;
 

@@ -1,8 +1,8 @@
 #include "cli/exec/counts.h"
 
 #include "cli/exec/inherited.h"
-#include "core/basics/job_share.h"
 #include "core/basics/util.h"
+#include "core/budget/job_share.h"
 #include "core/budget/snapshot.h"
 
 /* libuv's pool also serves blocking file access, so it never gets less than its default. */

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "cli/limit_sources.h"
-#include "core/basics/job_share.h"
+#include "core/budget/job_share.h"
 #include "core/budget/snapshot.h"
 #include "core/machine/hypervisor.h"
 #include "core/machine/sysfs.h"

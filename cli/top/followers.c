@@ -25,12 +25,9 @@ enum follows followers_find(struct tree *tree, const struct cgroup_entry *cgroup
     uint64_t pids[PROCESSES_MAX];
     size_t count = 0;
 
-    if (!cgroup->counters.path)
+    if (tree_read_in(tree, cgroup->counters.path, "cgroup.procs", TREE_HEAD) < 0)
         return FOLLOWS_UNKNOWN;
-    AUTO_FREE char *file = format_text("%s/cgroup.procs", cgroup->counters.path);
-    const char *at = tree_read(tree, file, TREE_HEAD) < 0 ? NULL : tree->text;
-    if (!at)
-        return FOLLOWS_UNKNOWN;
+    const char *at = tree->text;
     for (; count < PROCESSES_MAX && number_scan(&at, &pids[count]) == 0; count++)
         at = skip_space(at);
 

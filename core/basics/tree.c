@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/util.h"
 
 /* Without O_NONBLOCK, a FIFO in place of a file would hang the open. */
@@ -43,15 +44,8 @@ static void observe(const struct tree *tree, const char *path, const char *text)
         tree->observer(tree->observer_context, path, text);
 }
 
-static int join(char *path, size_t size, const char *head, const char *glue, const char *tail) {
-    if (strlen(head) + strlen(glue) + strlen(tail) >= size)
-        return -ENAMETOOLONG;
-    stpcpy(stpcpy(stpcpy(path, head), glue), tail);
-    return 0;
-}
-
 int tree_real_path(const struct tree *tree, const char *path, char *real, size_t size) {
-    return join(real, size, tree->root ? tree->root : "", "", path);
+    return path_join(real, size, tree->root ? tree->root : "", size, path);
 }
 
 static int open_at(struct tree *tree, int directory, const char *path, int flags) {
@@ -116,6 +110,13 @@ int tree_read(struct tree *tree, const char *path, enum tree_extent extent) {
     return read_and_close(tree, tree_open(tree, path, 0), path, extent);
 }
 
+int tree_read_in(struct tree *tree, const char *directory, const char *name,
+                 enum tree_extent extent) {
+    char path[PATH_MAX];
+    int r = directory ? PATH_JOIN(path, directory, name) : -ENOENT;
+    return r < 0 ? r : tree_read(tree, path, extent);
+}
+
 int tree_read_cpus(struct tree *tree, const char *path, struct cpuset *cpus) {
     int r = tree_read(tree, path, TREE_VALUE);
     if (r < 0)
@@ -149,7 +150,7 @@ static int finish_opening(struct folder *folder, int fd) {
 
 int folder_open(struct tree *tree, const char *path, struct folder *folder) {
     *folder = (struct folder){.tree = tree};
-    int r = join(folder->path, sizeof folder->path, path, "", "");
+    int r = PATH_JOIN(folder->path, path, "");
     return finish_opening(folder, r < 0 ? r : tree_open(tree, path, O_DIRECTORY));
 }
 
@@ -157,7 +158,7 @@ int folder_open_in(const struct folder *parent, const char *name, struct folder 
     *folder = (struct folder){.tree = parent->tree};
     int r = parent->fd;
     if (r >= 0)
-        r = join(folder->path, sizeof folder->path, parent->path, "/", name);
+        r = PATH_JOIN(folder->path, parent->path, name);
     return finish_opening(folder, r < 0 ? r : open_at(parent->tree, parent->fd, name, O_DIRECTORY));
 }
 
@@ -170,7 +171,7 @@ bool folder_has_directory(const struct folder *folder, const char *name) {
     struct stat status;
 
     if (fstatat(folder->fd, name, &status, 0) < 0 || !S_ISDIR(status.st_mode) ||
-        join(path, sizeof path, folder->path, "/", name) < 0)
+        PATH_JOIN(path, folder->path, name) < 0)
         return false;
     observe(folder->tree, path, NULL);
     return true;
@@ -182,11 +183,10 @@ static int read_in(const struct folder *folder, const char *directory, const cha
     if (folder->fd < 0)
         return -ENOENT;
 
-    char *relative = stpcpy(stpcpy(path, folder->path), "/");
-    int r = join(relative, FOLDER_PATH_MAX - (size_t)(relative - path), directory,
-                 *directory ? "/" : "", name);
-    if (r < 0)
-        return r;
+    if (path_join(path, FOLDER_PATH_MAX, folder->path, PATH_MAX, directory) < 0 ||
+        path_join(path, FOLDER_PATH_MAX, path, PATH_MAX, name) < 0)
+        return -ENAMETOOLONG;
+    const char *relative = path + strlen(folder->path) + 1;
     return read_and_close(folder->tree, open_at(folder->tree, folder->fd, relative, 0), path,
                           TREE_VALUE);
 }
@@ -232,7 +232,7 @@ static bool list_entry(void *context, const char *name) {
 
     if (!starts_with(name, listing->prefix) ||
         number_parse(name + strlen(listing->prefix), &number) < 0 ||
-        join(path, sizeof path, folder->path, "/", name) < 0)
+        PATH_JOIN(path, folder->path, name) < 0)
         return false;
     if (number >= CACHEBUDGET_MAX_CPUS) {
         tree_check_limit(folder->tree, path, -ERANGE);

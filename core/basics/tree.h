@@ -59,6 +59,10 @@ int tree_read(struct tree *tree, const char *path, enum tree_extent extent);
 int tree_read_cpus(struct tree *tree, const char *path, struct cpuset *cpus);
 int tree_stat_directory(struct tree *tree, const char *path, struct stat *status);
 
+/* A NULL directory has no files. */
+int tree_read_in(struct tree *tree, const char *directory, const char *name,
+                 enum tree_extent extent);
+
 /* A folder that failed to open can still be used: everything in it is missing. */
 int folder_open(struct tree *tree, const char *path, struct folder *folder);
 int folder_open_in(const struct folder *parent, const char *name, struct folder *folder);

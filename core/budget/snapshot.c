@@ -49,6 +49,18 @@ void snapshot_compute(struct cachebudget_snapshot *snapshot) {
     snapshot_select(snapshot, &usable);
 }
 
+int snapshot_assemble(struct cachebudget_snapshot *snapshot, const struct snapshot_inputs *inputs) {
+    if (inputs->machine != &snapshot->machine &&
+        machine_copy(&snapshot->machine, inputs->machine) < 0)
+        return -ENOMEM;
+    snapshot->policy = *inputs->policy;
+    snapshot->limits = *inputs->limits;
+    machine_apply_policy(&snapshot->machine, inputs->policy);
+    resctrl_apply(inputs->resctrl, inputs->resctrl_group, &snapshot->machine);
+    snapshot_compute(snapshot);
+    return 0;
+}
+
 int snapshot_narrow(struct cachebudget_snapshot *snapshot, const struct cpuset *affinity) {
     unsigned group_threads = snapshot->budget.group_threads;
     struct cpuset cpus = *affinity;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/budget/budget.h"
+#include "core/machine/resctrl.h"
 
 struct cachebudget_snapshot {
     struct cachebudget budget;
@@ -17,6 +18,17 @@ struct cachebudget_snapshot {
 /* What that variable sets; 0 if it is missing or no count, or the program is set-uid. */
 unsigned max_threads_from_environment(void);
 
+/* What a group's budget is made from. */
+struct snapshot_inputs {
+    const struct machine *machine; /* may be the snapshot's own */
+    const struct policy *policy;
+    const struct limits *limits;
+    const struct resctrl *resctrl;
+    const char *resctrl_group; /* empty for the default one */
+};
+
+/* Makes it the whole group's, and keeps its generation and source. -ENOMEM changes nothing. */
+int snapshot_assemble(struct cachebudget_snapshot *snapshot, const struct snapshot_inputs *inputs);
 void snapshot_release(struct cachebudget_snapshot *snapshot);
 
 /* The threads that the group would have on `cpus`: the process's own cap does not count. */

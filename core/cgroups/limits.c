@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/util.h"
 
 #define DEFAULT_PERIOD_US 100000
@@ -52,21 +53,18 @@ int quota_parse(const char *text, struct quota *quota) {
     return 0;
 }
 
-static const char *file_path(struct walk *walk, const char *name) {
-    if (walk->length + 1 + strlen(name) >= sizeof walk->file)
-        return NULL;
-    stpcpy(stpcpy(mempcpy(walk->file, walk->directory->path, walk->length), "/"), name);
-    return walk->file;
+static bool set_file(struct walk *walk, const char *name) {
+    return path_join(walk->file, sizeof walk->file, walk->directory->path, walk->length, name) == 0;
 }
 
 static int read_file(struct walk *walk, const char *name) {
-    return file_path(walk, name) ? tree_read(walk->tree, walk->file, TREE_VALUE) : -ENAMETOOLONG;
+    return set_file(walk, name) ? tree_read(walk->tree, walk->file, TREE_VALUE) : -ENAMETOOLONG;
 }
 
 static int read_cpus_file(struct walk *walk, const char *name, struct cpuset *cpus) {
     if (walk->directory->unprefixed)
         name += strlen("cpuset.");
-    return file_path(walk, name) ? tree_read_cpus(walk->tree, walk->file, cpus) : -ENAMETOOLONG;
+    return set_file(walk, name) ? tree_read_cpus(walk->tree, walk->file, cpus) : -ENAMETOOLONG;
 }
 
 static int read_cpuset(struct walk *walk, struct cpuset *cpus) {
@@ -90,7 +88,7 @@ static int read_quota(struct walk *walk, struct quota *quota) {
     r = read_file(walk, "cpu.cfs_period_us");
     if (r == 0)
         r = period_parse(walk->tree->text, &quota->period_us);
-    file_path(walk, name);
+    set_file(walk, name);
     return r < 0 ? -EINVAL : 0;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/process.h"
 #include "core/basics/util.h"
 #include "core/cgroups/cgroup.h"
@@ -31,21 +32,19 @@ static unsigned levels_above(const char *root) {
 static bool holds_caller(struct search *search) {
     char path[PATH_MAX];
 
-    if (snprintf(path, sizeof path, "%s%s/cgroup.procs", search->path, search->own_name) >=
-            PATH_MAX ||
-        tree_read(search->tree, path, TREE_TABLE) < 0)
-        return false;
-    return number_list_has(search->tree->text, (uint64_t)getpid());
+    return PATH_JOIN(path, search->path, search->own_name) == 0 &&
+           tree_read_in(search->tree, path, "cgroup.procs", TREE_TABLE) == 0 &&
+           number_list_has(search->tree->text, (uint64_t)getpid());
 }
 
 /* Leaves the namespace's root in search->path if it is `name` or lies below it. */
 static bool descend(void *context, const char *name) {
     struct search *search = context;
-    size_t length = strlen(search->path), room = sizeof search->path - length;
+    size_t length = strlen(search->path);
     bool found = false;
 
     search->levels_left--;
-    if ((size_t)snprintf(search->path + length, room, "/%s", name) < room) {
+    if (PATH_JOIN(search->path, search->path, name) == 0) {
         AUTO_CLOSE int fd = tree_open(search->tree, search->path, O_DIRECTORY);
         found = search->levels_left ? directory_find(fd, descend, search)
                                     : fd >= 0 && holds_caller(search);

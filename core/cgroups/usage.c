@@ -5,17 +5,11 @@
 #include <stdio.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/util.h"
 
-/* The path is the three parts in a row. */
-static const char *read_file(struct tree *tree, const char *head, const char *middle,
-                             const char *file, enum tree_extent extent) {
-    char path[PATH_MAX];
-
-    if (!head || strlen(head) + strlen(middle) + strlen(file) >= sizeof path)
-        return NULL;
-    stpcpy(stpcpy(stpcpy(path, head), middle), file);
-    return tree_read(tree, path, extent) < 0 ? NULL : tree->text;
+static const char *read_file(struct tree *tree, const char *directory, const char *name) {
+    return tree_read_in(tree, directory, name, TREE_VALUE) < 0 ? NULL : tree->text;
 }
 
 /* The number after `key`, where that starts a word. `text` may be NULL. */
@@ -37,18 +31,18 @@ static uint64_t ns_to_us(uint64_t ns) {
 /* cpuacct is mounted with cpu, or else beside it under its own name. */
 static uint64_t read_cpuacct_ns(struct tree *tree, const struct cgroup_directory *cpu) {
     char beside[PATH_MAX];
-    const char *text = read_file(tree, cpu->path, "", "/cpuacct.usage", TREE_VALUE);
+    const char *text = read_file(tree, cpu->path, "cpuacct.usage");
 
-    if (!text && cpu->path) {
-        snprintf(beside, sizeof beside, "%.*sacct", (int)cpu->mount_length, cpu->path);
-        text = read_file(tree, beside, cpu->path + cpu->mount_length, "/cpuacct.usage", TREE_VALUE);
-    }
+    if (!text && cpu->path &&
+        snprintf(beside, sizeof beside, "%.*sacct%s", (int)cpu->mount_length, cpu->path,
+                 cpu->path + cpu->mount_length) < PATH_MAX)
+        text = read_file(tree, beside, "cpuacct.usage");
     return field(text, "");
 }
 
 void usage_read_throttling(struct tree *tree, const struct cgroup_directory *cpu,
                            struct usage *usage) {
-    const char *text = read_file(tree, cpu->path, "", "/cpu.stat", TREE_VALUE);
+    const char *text = read_file(tree, cpu->path, "cpu.stat");
 
     *usage = (struct usage){
         .used_us = field(text, "usage_usec "),
@@ -68,14 +62,15 @@ void usage_read_time(struct tree *tree, const struct cgroup_directory *cpu, stru
 
 uint64_t usage_read_pressure(struct tree *tree, const struct mounts *mounts,
                              const struct cgroup_directory *cpu) {
-    const char *text =
-        cpu->unified ? read_file(tree, cpu->path, "", "/cpu.pressure", TREE_VALUE) : NULL;
+    const char *text = cpu->unified ? read_file(tree, cpu->path, "cpu.pressure") : NULL;
 
     for (size_t i = 0; !cpu->unified && cpu->name && !text && i < mounts->count; i++) {
         const struct mount *mount = &mounts->items[i];
         const char *rest = cgroup_name_below(cpu->name, mount->root);
-        if ((mount->hierarchies & HIERARCHY_UNIFIED) && rest)
-            text = read_file(tree, mount->point, rest, "/cpu.pressure", TREE_VALUE);
+        char path[PATH_MAX];
+        if ((mount->hierarchies & HIERARCHY_UNIFIED) && rest &&
+            PATH_JOIN(path, mount->point, rest) == 0)
+            text = read_file(tree, path, "cpu.pressure");
     }
     return field(text, "total="); /* the first is that of `some` */
 }
@@ -109,27 +104,43 @@ static uint64_t is_runnable(struct tree *tree, uint64_t thread) {
     return name_end ? starts_with(name_end, ") R") : USAGE_UNKNOWN;
 }
 
-void usage_count_own_threads(struct tree *tree, const struct cgroup_directory *cpu,
-                             struct thread_counts *counts) {
-    const char *text =
-        read_file(tree, cpu->path, "", cpu->unified ? "/cgroup.threads" : "/tasks", TREE_TABLE);
-    AUTO_FREE char *list = text ? strdup(text) : NULL;
-    uint64_t thread;
+/* Reads the states of at most half of *reads_left, spread evenly, and scales the count up. */
+static void count_own(struct tree *tree, const struct cgroup_directory *cpu, uint64_t *reads_left,
+                      struct thread_counts *counts) {
+    bool is_listed =
+        tree_read_in(tree, cpu->path, cpu->unified ? "cgroup.threads" : "tasks", TREE_TABLE) == 0;
+    AUTO_FREE char *list = is_listed ? strdup(tree->text) : NULL;
+    uint64_t thread, index = 0;
 
-    tree->ran_out |= text && !list;
+    tree->ran_out |= is_listed && !list;
     *counts = (struct thread_counts){list ? 0 : USAGE_UNKNOWN, USAGE_UNKNOWN};
-    for (const char *at = list; at && number_scan(&at, &thread) == 0; at = skip_space(at)) {
+    for (const char *at = list; at && number_scan(&at, &thread) == 0; at = skip_space(at))
         counts->all++;
-        add_known(&counts->runnable, is_runnable(tree, thread));
-    }
     if (counts->all == 0)
         counts->runnable = 0;
+
+    uint64_t stride = (counts->all - 1) / MAX(1, *reads_left / 2) + 1;
+    for (const char *at = list; at && number_scan(&at, &thread) == 0;
+         at = skip_space(at), index++) {
+        if (index % stride != 0)
+            continue;
+        uint64_t runs = is_runnable(tree, thread);
+        add_known(&counts->runnable, runs == 1 ? MIN(stride, counts->all - index) : runs);
+        *reads_left -= *reads_left > 0;
+    }
+}
+
+void usage_count_own_threads(struct tree *tree, const struct cgroup_directory *cpu,
+                             struct thread_counts *counts) {
+    count_own(tree, cpu, &(uint64_t){UINT64_MAX}, counts);
 }
 
 struct descent {
     struct tree *tree;
     struct cgroup_directory directory; /* its path has room for PATH_MAX */
     struct thread_counts *sum;
+    struct thread_effort left;
+    bool gave_up;
 };
 
 static bool count_child(void *context, const char *name);
@@ -141,7 +152,10 @@ static void count_subtree(struct descent *descent) {
 
     if (fd < 0)
         return;
-    usage_count_own_threads(descent->tree, &descent->directory, &own);
+    descent->gave_up = descent->left.cgroups-- == 0;
+    if (descent->gave_up)
+        return;
+    count_own(descent->tree, &descent->directory, &descent->left.threads, &own);
     thread_counts_add(descent->sum, &own);
     /* With two links, a directory has no other below it. */
     if (fstat(fd, &status) < 0 || status.st_nlink != 2)
@@ -150,22 +164,24 @@ static void count_subtree(struct descent *descent) {
 
 static bool count_child(void *context, const char *name) {
     struct descent *descent = context;
-    char *end = strchr(descent->directory.path, '\0');
-    size_t room = PATH_MAX - (size_t)(end - descent->directory.path);
+    char *path = descent->directory.path, *end = strchr(path, '\0');
 
-    if ((size_t)snprintf(end, room, "/%s", name) < room)
+    if (path_join(path, PATH_MAX, path, PATH_MAX, name) == 0)
         count_subtree(descent);
     *end = '\0';
-    return false;
+    return descent->gave_up;
 }
 
 void usage_count_threads(struct tree *tree, const struct cgroup_directory *cpu,
-                         struct thread_counts *counts) {
+                         struct thread_effort effort, struct thread_counts *counts) {
+    const struct thread_counts unknown = {USAGE_UNKNOWN, USAGE_UNKNOWN};
     char path[PATH_MAX];
-    struct descent descent = {tree, *cpu, counts};
+    struct descent descent = {tree, *cpu, counts, .left = effort};
 
-    *counts = (struct thread_counts){USAGE_UNKNOWN, USAGE_UNKNOWN};
+    *counts = unknown;
     descent.directory.path = path;
-    if (cpu->path && snprintf(path, sizeof path, "%s", cpu->path) < PATH_MAX)
+    if (cpu->path && PATH_JOIN(path, cpu->path, "") == 0)
         count_subtree(&descent);
+    if (descent.gave_up)
+        *counts = unknown;
 }

@@ -31,9 +31,16 @@ void usage_read_time(struct tree *tree, const struct cgroup_directory *cpu, stru
 uint64_t usage_read_pressure(struct tree *tree, const struct mounts *mounts,
                              const struct cgroup_directory *cpu);
 
+/* How many may be read. With more threads `runnable` is an estimate; with more cgroups, unknown. */
+struct thread_effort {
+    uint64_t threads, cgroups;
+};
+
+#define EVERY_THREAD ((struct thread_effort){UINT64_MAX, UINT64_MAX})
+
 /* Reads a file of /proc for each thread. `runnable` is unknown where /proc shows none of them. */
 void usage_count_threads(struct tree *tree, const struct cgroup_directory *cpu,
-                         struct thread_counts *counts);
+                         struct thread_effort effort, struct thread_counts *counts);
 
 /* The same for the threads directly in the cgroup, without its descendants. */
 void usage_count_own_threads(struct tree *tree, const struct cgroup_directory *cpu,

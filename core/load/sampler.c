@@ -4,6 +4,7 @@
 #include <sys/vfs.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/util.h"
 #include "core/cgroups/limits.h"
 #include "core/load/controller.h"
@@ -32,25 +33,12 @@ struct sampling {
     uint32_t now_ms;
     struct node *listed;
     unsigned listed_count;
-    char path[PATH_MAX];
 };
-
-static const char *join_path(char path[PATH_MAX], const char *directory, size_t length,
-                             const char *name) {
-    if (length + 1 + strlen(name) >= PATH_MAX)
-        return "";
-    stpcpy(stpcpy(mempcpy(path, directory, length), "/"), name);
-    return path;
-}
-
-static const char *path_in(struct sampling *sampling, const struct node *node, const char *name) {
-    return join_path(sampling->path, node->path, strlen(node->path), name);
-}
 
 /* Reads the number that follows `label` at the file's start. */
 static bool read_number(struct sampling *sampling, const struct node *node, const char *name,
                         const char *label, uint64_t *value) {
-    if (tree_read(sampling->tree, path_in(sampling, node, name), TREE_VALUE) < 0 ||
+    if (tree_read_in(sampling->tree, node->path, name, TREE_VALUE) < 0 ||
         !starts_with(sampling->tree->text, label))
         return false;
     const char *text = sampling->tree->text + strlen(label);
@@ -132,9 +120,10 @@ static float read_followers(struct node *node, uint32_t now_ms) {
 static bool add_child(void *context, const char *name) {
     struct sampling *sampling = context;
     struct stat status;
+    char path[PATH_MAX];
 
-    const char *path = path_in(sampling, sampling->listed, name);
-    if (tree_stat_directory(sampling->tree, path, &status) == 0) {
+    if (PATH_JOIN(path, sampling->listed->path, name) == 0 &&
+        tree_stat_directory(sampling->tree, path, &status) == 0) {
         struct node *child = model_child(sampling->model, sampling->listed, path, strlen(path));
         if (child)
             child->is_listed = true;
@@ -263,14 +252,12 @@ void load_sampler_init(struct load_sampler *sampler) {
 
 bool load_sampler_run(struct load_sampler *sampler, struct tree *tree) {
     struct model *model = &sampler->model;
-    struct sampling sampling;
+    struct sampling sampling = {.model = model, .tree = tree};
     struct timespec start;
 
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
     if (!model_prune(model))
         return false;
-    sampling.model = model;
-    sampling.tree = tree;
     read_host(model, tree);
     sampling.now_ms = coarse_ms();
     if (model->total_ticks) {
@@ -291,11 +278,9 @@ bool load_sampler_run(struct load_sampler *sampler, struct tree *tree) {
 /* Only v1's root has release_agent, and only v2's lacks cgroup.events. */
 bool load_sampler_sees_root(struct tree *tree, const struct cgroup_directory *directory) {
     char path[PATH_MAX];
-
-    if (!directory->path)
-        return false;
     const char *name = directory->unified ? "cgroup.events" : "release_agent";
-    int r = tree_read(tree, join_path(path, directory->path, directory->mount_length, name),
-                      TREE_VALUE);
-    return (r == -ENOENT) == directory->unified;
+
+    return directory->path &&
+           path_join(path, sizeof path, directory->path, directory->mount_length, name) == 0 &&
+           (tree_read(tree, path, TREE_VALUE) == -ENOENT) == directory->unified;
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "core/basics/number.h"
+#include "core/basics/path.h"
 #include "core/basics/process.h"
 #include "core/basics/util.h"
 #include "core/machine/resctrl.h"
@@ -16,11 +17,9 @@ struct reader {
 };
 
 static int read_file(struct tree *tree, const char *directory, const char *name) {
-    char path[sizeof RESCTRL + NAME_MAX + sizeof "//cpus_list"];
-    char *end = stpcpy(stpcpy(path, RESCTRL "/"), directory);
-
-    stpcpy(stpcpy(end, *directory ? "/" : ""), name);
-    return tree_read(tree, path, TREE_TABLE);
+    char path[sizeof RESCTRL "/" + NAME_MAX];
+    int r = PATH_JOIN(path, RESCTRL, directory);
+    return r < 0 ? r : tree_read_in(tree, path, name, TREE_TABLE);
 }
 
 static uint32_t read_all_ways(struct tree *tree, unsigned level) {

@@ -5,9 +5,9 @@
 #include <systemd/sd-event.h>
 
 #include "core/basics/util.h"
-#include "daemon/log.h"
 #include "kubernetes/plugin/session.h"
-#include "kubernetes/plugin/unix_socket.h"
+#include "service/log.h"
+#include "service/unix_socket.h"
 
 /* Containers that start between two attempts go without cachebudget. */
 #define RETRY_US 200000

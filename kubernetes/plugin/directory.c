@@ -9,24 +9,12 @@
 #include <sys/stat.h>
 
 #include "cachebudget-segment.h"
+#include "core/basics/path.h"
 #include "core/basics/util.h"
-#include "daemon/log.h"
-#include "kubernetes/plugin/unix_socket.h"
+#include "service/log.h"
+#include "service/unix_socket.h"
 
 #define SOCKET_FILE "socket"
-
-struct path {
-    char text[PATH_MAX];
-};
-
-/* Empty if it is too long. */
-static struct path join(const char *head, const char *tail) {
-    struct path path;
-
-    if (snprintf(path.text, sizeof path.text, "%s%s", head, tail) >= PATH_MAX)
-        *path.text = '\0';
-    return path;
-}
 
 static int copy_file(const char *from, const char *to) {
     AUTO_CLOSE int in = open(from, O_RDONLY | O_CLOEXEC);
@@ -46,11 +34,13 @@ static int copy_link(const char *from, const char *to) {
 
 /* In one step, and as a new file: running programs have the old one mapped. */
 static int replace(const FTSENT *entry, const char *to) {
-    struct path temporary = join(to, ".new");
+    AUTO_FREE char *temporary = NULL;
 
-    unlink(temporary.text);
-    int r = (entry->fts_info == FTS_F ? copy_file : copy_link)(entry->fts_path, temporary.text);
-    return r == 0 && rename(temporary.text, to) < 0 ? -errno : r;
+    if (asprintf(&temporary, "%s.new", to) < 0)
+        return -ENOMEM;
+    unlink(temporary);
+    int r = (entry->fts_info == FTS_F ? copy_file : copy_link)(entry->fts_path, temporary);
+    return r == 0 && rename(temporary, to) < 0 ? -errno : r;
 }
 
 /* One that the daemon's user made could be changed by that user. */
@@ -67,13 +57,15 @@ static int copy_tree(const char *directory, const char *source) {
     int r = walk ? 0 : -errno;
 
     for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
-        struct path to = join(join(directory, "/").text, entry->fts_path + strlen(source));
-        if (entry->fts_info == FTS_D)
-            r = make_own_directory(to.text);
+        char to[PATH_MAX];
+        if (PATH_JOIN(to, directory, entry->fts_path + strlen(source)) < 0)
+            r = -ENAMETOOLONG;
+        else if (entry->fts_info == FTS_D)
+            r = make_own_directory(to);
         else if (entry->fts_errno)
             r = -entry->fts_errno;
         else if (entry->fts_info != FTS_DP)
-            r = replace(entry, to.text);
+            r = replace(entry, to);
     }
     if (walk)
         fts_close(walk);
@@ -92,24 +84,18 @@ int directory_install(const char *directory, const char *source) {
         return r;
     }
     /* For that reason the daemon could not remove a dead socket of another user. */
-    if (directory_probe_daemon(directory) == -ECONNREFUSED)
-        unlink(join(directory, "/" SOCKET_FILE).text);
+    char path[PATH_MAX];
+    if (PATH_JOIN(path, directory, SOCKET_FILE) == 0 && unix_socket_ping(path) == -ECONNREFUSED)
+        unlink(path);
     return 0;
 }
 
 bool directory_is_installed(const char *directory) {
-    return access(join(directory, "/" PRELOAD_FILE).text, R_OK) == 0;
+    char path[PATH_MAX];
+    return PATH_JOIN(path, directory, PRELOAD_FILE) == 0 && access(path, R_OK) == 0;
 }
 
-int directory_probe_daemon(const char *directory) {
-    AUTO_CLOSE int fd = unix_socket_connect(join(directory, "/" SOCKET_FILE).text, SOCK_SEQPACKET);
-    struct cachebudget_greeting greeting = {0};
-
-    if (fd < 0)
-        return fd;
-    if (recv(fd, &greeting, sizeof greeting, 0) < 0)
-        return -errno;
-    return greeting.magic == CACHEBUDGET_GREETING_MAGIC && greeting.status == CACHEBUDGET_STATUS_OK
-               ? 0
-               : -EPROTO;
+bool directory_has_daemon(const char *directory) {
+    char path[PATH_MAX];
+    return PATH_JOIN(path, directory, SOCKET_FILE) == 0 && unix_socket_ping(path) == 0;
 }

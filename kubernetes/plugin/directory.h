@@ -13,5 +13,5 @@
 int directory_install(const char *directory, const char *source);
 bool directory_is_installed(const char *directory);
 
-/* Gives 0 if a daemon there greets us with a segment. Waits a second or two at most. */
-int directory_probe_daemon(const char *directory);
+/* Whether a daemon there greets us with a segment. Waits a second or two at most. */
+bool directory_has_daemon(const char *directory);

@@ -1,8 +1,8 @@
 /* /metrics and /ready, on a thread of their own, so that no scrape delays a container. */
 #pragma once
 
-#include "daemon/host.h"
 #include "kubernetes/plugin/plugin.h"
+#include "service/host.h"
 
 struct http {
     struct plugin *plugin;

@@ -2,9 +2,12 @@
 
 #include "core/basics/text.h"
 #include "core/basics/util.h"
-#include "core/budget/metrics.h"
 #include "core/budget/snapshot.h"
+#include "core/metrics/metrics.h"
 #include "kubernetes/plugin/directory.h"
+
+/* A tenant decides how many it has. These take about 20 ms. */
+#define EFFORT_A_CONTAINER ((struct thread_effort){.threads = 1024, .cgroups = 256})
 
 /* crun puts the processes and the limits one level below the scope that it is asked for. */
 static int find_cgroup(struct host *host, const char *name, struct cgroup *cgroup) {
@@ -43,15 +46,17 @@ static int compute_budget(struct host *host, const struct cgroup *cgroup, pid_t 
                           struct cachebudget *budget) {
     CLEANUP(snapshot_release) struct cachebudget_snapshot snapshot = {0};
     struct resctrl_name partition = {""};
+    struct limits limits;
+    struct policy policy;
 
-    if (machine_copy(&snapshot.machine, &host->machine) < 0)
-        return -ENOMEM;
     if (pid > 0)
         resctrl_read_task(&host->tree, &host->resctrl, pid, &partition);
-    resctrl_apply(&host->resctrl, partition.text, &snapshot.machine);
-    limits_read(&host->tree, cgroup, &snapshot.limits, NULL);
-    config_policy(&host->config, cgroup, &snapshot.policy);
-    snapshot_compute(&snapshot);
+    limits_read(&host->tree, cgroup, &limits, NULL);
+    config_policy(&host->config, cgroup, &policy);
+    const struct snapshot_inputs inputs = {&host->machine, &policy, &limits, &host->resctrl,
+                                           partition.text};
+    if (snapshot_assemble(&snapshot, &inputs) < 0)
+        return -ENOMEM;
     *budget = snapshot.budget;
     return 0;
 }
@@ -66,7 +71,7 @@ static int read_row(struct host *host, const struct container *container, struct
     if (r < 0)
         return r;
     usage_read(&host->tree, &host->mounts, &cgroup.cpu, &row->usage);
-    usage_count_threads(&host->tree, &cgroup.cpu, &row->threads);
+    usage_count_threads(&host->tree, &cgroup.cpu, EFFORT_A_CONTAINER, &row->threads);
     row->labels = labels_of(container);
     return row->labels ? 0 : -ENOMEM;
 }
@@ -114,7 +119,7 @@ int scrape_print(FILE *stream, struct plugin *plugin, struct host *host) {
     print_flag(stream, "nri_connected", "1 while the runtime asks the plugin about containers.",
                plugin->connected);
     print_flag(stream, "daemon_up", "1 if the node's daemon answers.",
-               directory_probe_daemon(plugin->directory) == 0);
+               directory_has_daemon(plugin->directory));
     metrics_print(stream, rows, running);
     print_injections(stream, containers, rows, running);
     for (size_t i = 0; i < running; i++)

@@ -1,8 +1,8 @@
 #include "kubernetes/plugin/session.h"
 
 #include "core/basics/util.h"
-#include "daemon/log.h"
 #include "kubernetes/plugin/directory.h"
+#include "service/log.h"
 
 #define STATE_SIZE_MAX (2 * MESSAGE_SIZE_MAX)
 #define CONTAINER_STOPPED 4

@@ -11,12 +11,12 @@
 #define V1_MEMORY_LIMIT "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 static uint64_t memory_limit(struct tree *tree, const struct cgroup_directory *directory) {
-    char path[PATH_MAX] = V1_MEMORY_LIMIT;
     uint64_t limit = UINT64_MAX;
 
-    if (directory->unified && directory->path)
-        snprintf(path, sizeof path, "%s/memory.max", directory->path);
-    if (tree_read(tree, path, TREE_VALUE) == 0)
+    int r = directory->unified && directory->path
+                ? tree_read_in(tree, directory->path, "memory.max", TREE_VALUE)
+                : tree_read(tree, V1_MEMORY_LIMIT, TREE_VALUE);
+    if (r == 0)
         number_parse(tree->text, &limit);
     return limit;
 }

@@ -15,7 +15,7 @@ test-cross-%: $(BUILD)/cachebudget $(BUILD)/cachebudgetd
 
 # The others test code that needs inih, jansson or libsystemd, which only the native build has.
 LIBRARY_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/cross/%,\
-	$(shell grep -sLE 'include "(cli|config|daemon)/' tests/unit/test_*.c))
+	$(shell grep -sLE 'include "(cli|config|daemon|service)/' tests/unit/test_*.c))
 
 # Static, so that they need no loader for the platform.
 $(BUILD)/tests/cross/test_%: $(BUILD)/objects/tests/unit/test_%.o $(CLIENT) $(PLAN) $(TEST_SUPPORT) $(CORE)

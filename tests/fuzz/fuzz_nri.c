@@ -2,9 +2,9 @@
  * Bytes from a container runtime. Where they are cut makes no difference, a message survives
  * encoding, and each request gets one reply, which is never an error.
  */
-#include "daemon/log.h"
 #include "kubernetes/plugin/directory.h"
 #include "kubernetes/plugin/session.h"
+#include "service/log.h"
 #include "tests/fuzz/fuzz.h"
 
 struct summary {

@@ -1,8 +1,8 @@
 /* The parts of the daemon that a test from outside cannot catch at the right moment. */
 #include <string.h>
 
-#include "daemon/caps.h"
-#include "daemon/host.h"
+#include "daemon/capacity.h"
+#include "service/host.h"
 #include "tests/unit/unit.h"
 
 struct unplugging {
@@ -58,19 +58,19 @@ ROOT_TEST(a_cpu_that_left_and_returned_within_a_probe_is_right_after_the_check) 
 }
 
 TEST(the_caps_fit_the_descriptor_limit) {
-    struct caps full = caps_for(524288);
+    struct capacity full = capacity_for(524288);
 
     assert_int_equal(full.connections, 65536);
     assert_int_equal(full.connections_a_group, 16384);
     assert_int_equal(full.groups, 4096);
-    assert_int_equal(caps_of_user(full, 63).groups, 4096 + 512);
-    assert_int_equal(caps_of_user(full, 64).groups, 4096);
+    assert_int_equal(capacity_of_user(full, 63).groups, 4096 + 512);
+    assert_int_equal(capacity_of_user(full, 64).groups, 4096);
     for (uint64_t limit = 64; limit < 100000; limit += 97) {
-        struct caps caps = caps_for(limit);
-        struct caps most = caps_of_user(caps, 0);
+        struct capacity capacity = capacity_for(limit);
+        struct capacity most = capacity_of_user(capacity, 0);
         assert_true(most.connections + 2 * most.groups + 16 <= limit);
-        assert_true(most.connections > caps.connections);
-        assert_true(caps.groups > 0 && caps.connections_a_group < caps.connections);
+        assert_true(most.connections > capacity.connections);
+        assert_true(capacity.groups > 0 && capacity.connections_a_group < capacity.connections);
     }
 }
 

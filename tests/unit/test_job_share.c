@@ -1,4 +1,4 @@
-#include "core/basics/job_share.h"
+#include "core/budget/job_share.h"
 #include "tests/unit/unit.h"
 
 #define ENVIRONMENT(...) ((char *const[]){__VA_ARGS__, NULL})

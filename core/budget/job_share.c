@@ -1,4 +1,4 @@
-#include "core/basics/job_share.h"
+#include "core/budget/job_share.h"
 
 #include "core/basics/number.h"
 #include "core/basics/util.h"

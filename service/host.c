@@ -1,4 +1,4 @@
-#include "daemon/host.h"
+#include "service/host.h"
 
 #include <string.h>
 

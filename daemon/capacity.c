@@ -1,4 +1,4 @@
-#include "daemon/caps.h"
+#include "daemon/capacity.h"
 
 #include <sys/resource.h>
 
@@ -12,31 +12,31 @@
 #define SPARE_DESCRIPTORS 32
 #define RESERVE_DIVISOR 8
 
-struct caps caps_for(uint64_t descriptor_limit) {
+struct capacity capacity_for(uint64_t descriptor_limit) {
     uint64_t usable = descriptor_limit - MIN(descriptor_limit, SPARE_DESCRIPTORS);
     usable = usable / (RESERVE_DIVISOR + 1) * RESERVE_DIVISOR;
     uint64_t groups = MIN(GROUPS_MAX, usable / 8);
     uint64_t connections = MIN(CONNECTIONS_MAX, usable - groups * DESCRIPTORS_A_GROUP);
 
     /* No group may take them all. */
-    return (struct caps){
+    return (struct capacity){
         .connections = (unsigned)connections,
         .connections_a_group = (unsigned)MIN(CONNECTIONS_A_GROUP_MAX, connections * 7 / 8),
         .groups = (unsigned)groups,
     };
 }
 
-struct caps caps_of_user(struct caps caps, unsigned connections) {
-    unsigned reserved_groups = caps.groups / RESERVE_DIVISOR;
+struct capacity capacity_of_user(struct capacity capacity, unsigned connections) {
+    unsigned reserved_groups = capacity.groups / RESERVE_DIVISOR;
 
     /* It takes eight users to use up the reserve of groups, and more for that of connections. */
     if (connections >= MAX(1, reserved_groups / 8))
-        return caps;
-    return (struct caps){
-        .connections = caps.connections + caps.connections / RESERVE_DIVISOR,
+        return capacity;
+    return (struct capacity){
+        .connections = capacity.connections + capacity.connections / RESERVE_DIVISOR,
         .connections_a_group =
-            caps.connections_a_group + caps.connections_a_group / RESERVE_DIVISOR,
-        .groups = caps.groups + reserved_groups,
+            capacity.connections_a_group + capacity.connections_a_group / RESERVE_DIVISOR,
+        .groups = capacity.groups + reserved_groups,
     };
 }
 

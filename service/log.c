@@ -1,4 +1,4 @@
-#include "daemon/log.h"
+#include "service/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>

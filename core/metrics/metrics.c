@@ -1,4 +1,4 @@
-#include "core/budget/metrics.h"
+#include "core/metrics/metrics.h"
 
 #include "core/basics/text.h"
 #include "core/budget/budget.h"

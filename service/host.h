@@ -1,10 +1,10 @@
-/* What all groups have in common: the configuration, the machine and the cgroup mounts. */
+/* What all cgroups have in common: the configuration, the machine and the cgroup mounts. */
 #pragma once
 
 #include "config/config.h"
 #include "core/machine/probe.h"
 #include "core/machine/resctrl.h"
-#include "daemon/log.h"
+#include "service/log.h"
 
 struct host {
     struct tree tree;

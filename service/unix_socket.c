@@ -1,8 +1,9 @@
-#include "kubernetes/plugin/unix_socket.h"
+#include "service/unix_socket.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "cachebudget-segment.h"
 #include "core/basics/util.h"
 
 int unix_socket_connect(const char *path, int type) {
@@ -19,4 +20,16 @@ int unix_socket_connect(const char *path, int type) {
         connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
         return -errno;
     return take_fd(&fd);
+}
+
+int unix_socket_ping(const char *path) {
+    AUTO_CLOSE int fd = unix_socket_connect(path, SOCK_SEQPACKET);
+    struct cachebudget_greeting greeting = {0};
+
+    if (fd < 0)
+        return fd;
+    if (recv(fd, &greeting, sizeof greeting, 0) < 0)
+        return -errno;
+    return greeting.magic == CACHEBUDGET_GREETING_MAGIC ? greeting.status != CACHEBUDGET_STATUS_OK
+                                                        : -EPROTO;
 }
