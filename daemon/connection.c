@@ -5,7 +5,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "cachebudget-load.h"
 #include "cachebudget-segment.h"
 #include "core/basics/util.h"
 
@@ -29,6 +28,31 @@ int send_greeting(int fd, uint32_t status, uint32_t membership_hash, int segment
     struct cachebudget_greeting greeting = {CACHEBUDGET_GREETING_MAGIC, CACHEBUDGET_FORMAT_VERSION,
                                             status, membership_hash};
     return send_with_descriptor(fd, (struct iovec){&greeting, sizeof greeting}, segment);
+}
+
+int connection_receive(const struct connection *connection,
+                       struct cachebudget_follow_request *request, const char **fault) {
+    struct msghdr message = {0};
+
+    /* A look first, since taking a message closes its descriptors: see closer.h. */
+    if (recvmsg(connection->fd, &message, MSG_PEEK | MSG_DONTWAIT) < 0)
+        return -errno;
+    if (message.msg_flags & MSG_CTRUNC) {
+        *fault = "carries descriptors";
+        return -EBADMSG;
+    }
+
+    *request = (struct cachebudget_follow_request){0};
+    ssize_t length = recv(connection->fd, request, sizeof *request, MSG_DONTWAIT);
+    if (length < 0)
+        return -errno;
+    if (length < (ssize_t)offsetof(struct cachebudget_follow_request, cpus))
+        *fault = "is too short";
+    else if (request->magic != CACHEBUDGET_FOLLOW_MAGIC)
+        *fault = "is no follow request";
+    else
+        return 0;
+    return -EBADMSG;
 }
 
 static bool has_unread(const struct connection *connection) {

@@ -1,10 +1,12 @@
-/* What is said to one client. */
+/* What one client says, and is told. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 #include <sys/types.h>
+
+#include "cachebudget-load.h"
 
 struct connection {
     int fd;
@@ -26,6 +28,10 @@ struct connection {
 
 /* `segment` is the descriptor to pass, or -1 with a refusal. */
 int send_greeting(int fd, uint32_t status, uint32_t membership_hash, int segment);
+
+/* Takes a request. Fails with -EBADMSG for anything else, and *fault then says what is wrong. */
+int connection_receive(const struct connection *connection,
+                       struct cachebudget_follow_request *request, const char **fault);
 
 /*
  * Answers a follower, with -1 for a refusal. A descriptor is not sent while something is unread, so

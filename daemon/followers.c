@@ -1,7 +1,5 @@
 #include "daemon/followers.h"
 
-#include <sys/socket.h>
-
 #include "core/basics/process.h"
 #include "core/basics/util.h"
 #include "daemon/share_table.h"
@@ -84,17 +82,11 @@ static void publish(struct connection *connection) {
         connection_wake(connection);
 }
 
-bool followers_receive(struct followers *followers, struct connection *connection) {
-    struct cachebudget_follow_request request = {0};
-
-    ssize_t length = recv(connection->fd, &request, sizeof request, MSG_DONTWAIT);
-    if (length < (ssize_t)offsetof(struct cachebudget_follow_request, cpus) ||
-        request.magic != CACHEBUDGET_FOLLOW_MAGIC)
-        return false;
-
+bool followers_serve(struct followers *followers, struct connection *connection,
+                     const struct cachebudget_follow_request *request) {
     if (connection->has_reply && !connection->follower) /* it was refused */
         return true;
-    if (place(followers, connection, &request)) {
+    if (place(followers, connection, request)) {
         publish(connection);
         return true;
     }

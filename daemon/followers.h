@@ -14,8 +14,9 @@ struct followers {
 void followers_open(struct followers *followers, struct host *host);
 void followers_close(struct followers *followers);
 
-/* Takes a message from the connection. Returns false if it has ended, or sent something else. */
-bool followers_receive(struct followers *followers, struct connection *connection);
+/* Returns false if a share that the connection had is lost, so that it has to end. */
+bool followers_serve(struct followers *followers, struct connection *connection,
+                     const struct cachebudget_follow_request *request);
 
 /* Accepts a connection that does not follow. */
 void followers_remove(struct connection *connection);

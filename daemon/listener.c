@@ -10,6 +10,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "core/basics/util.h"
+#include "daemon/closer.h"
 #include "service/log.h"
 
 #define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK)
@@ -22,6 +23,7 @@ static int take_activated(struct listener *listener, int count) {
         log_error("socket activation must pass one ListenSequentialPacket= socket");
         return -EINVAL;
     }
+    closer_forbid_descriptors(fd);
     listen(fd, INT_MAX); /* again, so that clients see this process as their peer */
     listener->fd = fd;
     return 0;
@@ -70,7 +72,10 @@ static int bind_own(struct listener *listener, const char *path) {
     /* Anyone may connect. The kernel cuts the backlog down to its own limit. */
     umask(0111);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
+    if (fd < 0)
+        return -errno;
+    closer_forbid_descriptors(fd);
+    if (bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
         listen(fd, INT_MAX) < 0 || lstat(path, &listener->file) < 0)
         return -errno;
     listener->fd = take_fd(&fd);
@@ -94,11 +99,10 @@ int listener_open(struct listener *listener, const char *path) {
     return r;
 }
 
-void listener_close(struct listener *listener) {
+void listener_remove(const struct listener *listener) {
     struct stat file;
 
     if (listener->path && lstat(listener->path, &file) == 0 &&
         file.st_dev == listener->file.st_dev && file.st_ino == listener->file.st_ino)
         unlink(listener->path);
-    close_pointee(&listener->fd);
 }

@@ -12,5 +12,8 @@ struct listener {
 /* Logs why it fails. */
 int listener_open(struct listener *listener, const char *path);
 
-/* Removes a socket of our own, but never its directory, which containers may have mounted. */
-void listener_close(struct listener *listener);
+/*
+ * Removes a socket of our own, but never its directory, which containers may have mounted. Closing
+ * is left to the exit, which does not linger over what waiting clients have sent.
+ */
+void listener_remove(const struct listener *listener);

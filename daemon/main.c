@@ -4,17 +4,19 @@
 #include "cachebudget-segment.h"
 #include "core/basics/util.h"
 #include "daemon/loop.h"
+#include "service/unix_socket.h"
 
 enum {
     OPTION_ROOT = 256,
     OPTION_SOCKET,
     OPTION_CONFIG,
     OPTION_CHECK,
+    OPTION_PING,
 };
 
 struct options {
     const char *root, *socket, *config;
-    bool check;
+    bool check, ping;
 };
 
 const char *argp_program_version = "cachebudgetd " CACHEBUDGET_VERSION;
@@ -35,6 +37,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case OPTION_CHECK:
         options->check = true;
         return 0;
+    case OPTION_PING:
+        options->ping = true;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -48,6 +53,7 @@ static const struct argp argp = {
             {"config", OPTION_CONFIG, "FILE", .doc = "Read this, not " DEFAULT_CONFIG},
             {"root", OPTION_ROOT, "DIR", .doc = "Read DIR/sys and DIR/proc, not the real ones"},
             {"check", OPTION_CHECK, .doc = "Only check the configuration, and exit"},
+            {"ping", OPTION_PING, .doc = "Only check that a daemon answers, and exit"},
             {0},
         },
     .parser = parse_option,
@@ -81,6 +87,15 @@ static int check_config(const struct options *options) {
     return EXIT_FAILURE;
 }
 
+/* A refusal counts as an answer: a restart would not mend its cause. */
+static int ping(const char *socket) {
+    int r = unix_socket_ping(socket);
+
+    if (r < 0)
+        log_error("no daemon answers on %s: %s", socket, strerror(r == -EAGAIN ? ETIMEDOUT : -r));
+    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv) {
     struct options options = {.socket = CACHEBUDGET_DEFAULT_SOCKET};
     struct listener listener;
@@ -93,12 +108,14 @@ int main(int argc, char **argv) {
     log_init();
     if (options.check)
         return check_config(&options);
+    if (options.ping)
+        return ping(options.socket);
 
     CLEANUP(host_release)
     struct host host = {.tree.root = options.root, .config_path = options.config};
     if (host_load(&host) < 0 || listener_open(&listener, options.socket) < 0)
         return EXIT_FAILURE;
     int r = loop_run(&host, &listener);
-    listener_close(&listener);
+    listener_remove(&listener);
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -1,10 +1,15 @@
 #include "daemon/server.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include "core/basics/util.h"
+#include "daemon/closer.h"
 #include "daemon/peer.h"
+
+/* With every connection taken, so many refused ones may wait to be closed. */
+#define REFUSALS_CLOSING_MAX 8
 
 int server_open(struct server *server, struct groups *groups, struct capacity capacity) {
     *server = (struct server){groups, capacity, .epoll = epoll_create1(EPOLL_CLOEXEC)};
@@ -16,7 +21,7 @@ static void drop(struct server *server, struct connection *connection) {
     followers_remove(connection);
     groups_leave(server->groups, connection);
     users_remove_connection(&server->users, connection->uid);
-    close(connection->fd);
+    closer_close(connection->fd);
     free(connection);
     server->connection_count--;
 }
@@ -70,14 +75,14 @@ static int join(struct server *server, int fd, const struct peer *peer, struct g
     AUTO_FREE struct connection *connection = malloc(sizeof *connection);
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = connection};
 
-    if (!connection || epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd, &event) < 0 ||
-        users_add_connection(&server->users, peer->uid) < 0)
+    if (!connection || users_add_connection(&server->users, peer->uid) < 0)
         return -ENOMEM;
     segment_beat(group->memfd.segment, coarse_ms());
-    int r = send_greeting(fd, CACHEBUDGET_STATUS_OK, peer->membership_hash, group->memfd.fd);
-    if (r < 0) {
+    if (epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd, &event) < 0 ||
+        send_greeting(fd, CACHEBUDGET_STATUS_OK, peer->membership_hash, group->memfd.fd) < 0) {
+        epoll_ctl(server->epoll, EPOLL_CTL_DEL, fd, NULL);
         users_remove_connection(&server->users, peer->uid);
-        return r;
+        return -ENOMEM;
     }
 
     *connection = (struct connection){
@@ -96,10 +101,15 @@ static void refuse(struct server *server, int fd, const struct peer *peer,
     if (send_greeting(fd, status, 0, -1) == 0)
         log_limited(&server->refusals[status], cgroup, "refused pid %d: %s%s%s", (int)peer->pid,
                     status_text(status), cgroup ? "; its cgroup is " : "", cgroup ? cgroup : "");
+    closer_close(fd);
 }
 
 int server_accept(struct server *server, int listener) {
-    AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    /* What is still to be closed must leave the groups their descriptors. */
+    if (server->connection_count + closer_backlog() >
+        capacity_of_user(server->capacity, 0).connections + REFUSALS_CLOSING_MAX)
+        return -EMFILE;
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return errno == EAGAIN || errno == EINTR || errno == ECONNABORTED ? 0 : -errno;
 
@@ -109,30 +119,47 @@ int server_accept(struct server *server, int listener) {
 
     if (status == CACHEBUDGET_STATUS_OK && join(server, fd, &peer, group) < 0)
         status = CACHEBUDGET_STATUS_NO_RESOURCES;
-    if (status == CACHEBUDGET_STATUS_OK)
-        take_fd(&fd);
-    else
+    if (status != CACHEBUDGET_STATUS_OK)
         refuse(server, fd, &peer, status);
     return 0;
+}
+
+/* Returns whether the connection goes on. */
+static bool serve(struct server *server, struct connection *connection) {
+    const char *fault, *cgroup = cgroup_name(&connection->group->cgroup);
+    struct cachebudget_follow_request request;
+
+    int r = connection_receive(connection, &request, &fault);
+    if (r == -EBADMSG)
+        log_limited(&server->bad_requests, cgroup,
+                    "hung up on pid %d: its message %s; its cgroup is %s", (int)connection->pid,
+                    fault, cgroup);
+    return r == 0 && followers_serve(&server->followers, connection, &request);
+}
+
+static void hang_up(struct server *server, struct connection *connection) {
+    epoll_ctl(server->epoll, EPOLL_CTL_DEL, connection->fd, NULL);
+    if (!connection_holds_descriptor(connection)) {
+        drop(server, connection);
+        return;
+    }
+    followers_remove(connection);
+    shutdown(connection->fd, SHUT_RDWR);
+    LIST_INSERT_HEAD(&server->lingering, connection, in_lingering);
+
+    /* Its messages go now: one may carry the client's own end, which would then never close. */
+    int copy = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0)
+        closer_close(copy);
 }
 
 void server_receive(struct server *server) {
     struct epoll_event events[256];
     int count = epoll_wait(server->epoll, events, COUNT_OF(events), 0);
 
-    for (int i = 0; i < count; i++) {
-        struct connection *connection = events[i].data.ptr;
-        if (!(events[i].events & EPOLLHUP) && followers_receive(&server->followers, connection))
-            continue;
-        followers_remove(connection);
-        epoll_ctl(server->epoll, EPOLL_CTL_DEL, connection->fd, NULL);
-        if (connection_holds_descriptor(connection)) {
-            shutdown(connection->fd, SHUT_RDWR);
-            LIST_INSERT_HEAD(&server->lingering, connection, in_lingering);
-        } else {
-            drop(server, connection);
-        }
-    }
+    for (int i = 0; i < count; i++)
+        if ((events[i].events & EPOLLHUP) || !serve(server, events[i].data.ptr))
+            hang_up(server, events[i].data.ptr);
 }
 
 void server_check_lingering(struct server *server) {

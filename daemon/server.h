@@ -1,4 +1,4 @@
-/* Admits clients to their groups, within the caps, and lets them go. */
+/* Admits clients to their groups, within its capacity, and lets them go. */
 #pragma once
 
 #include "daemon/capacity.h"
@@ -18,9 +18,9 @@ struct server {
      */
     int epoll;
 
-    /* Ended, but counted against the caps until their clients let go of our descriptor. */
+    /* Ended, but counted against the capacity until their clients let go of our descriptor. */
     LIST_HEAD(, connection) lingering;
-    struct rate_limit refusals[CACHEBUDGET_STATUS_NO_RESOURCES + 1];
+    struct rate_limit refusals[CACHEBUDGET_STATUS_NO_RESOURCES + 1], bad_requests;
 };
 
 int server_open(struct server *server, struct groups *groups, struct capacity capacity);

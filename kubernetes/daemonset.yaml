@@ -48,6 +48,11 @@ spec:
         - name: daemon
           image: cachebudget
           command: [cachebudgetd, --config=/config/cachebudget.conf]
+          livenessProbe:
+            exec:
+              command: [cachebudgetd, --ping]
+            periodSeconds: 30
+            timeoutSeconds: 10
           resources:
             requests: {cpu: 20m, memory: 16Mi}
             limits: {memory: 256Mi}

@@ -269,9 +269,9 @@ bool load_sampler_run(struct load_sampler *sampler, struct tree *tree) {
     /* The mean of about 0.8 s, so that one slow sample does not stretch a short interval. */
     float weight = MIN(1, (float)sampler->interval_ms / (8 * SAMPLE_INTERVAL_MS));
     sampler->cost_ms += (thread_cpu_ms(&start) - sampler->cost_ms) * weight;
+    float periods = sampler->cost_ms * INTERVAL_BY_COST / SAMPLE_INTERVAL_MS;
     sampler->interval_ms =
-        SAMPLE_INTERVAL_MS *
-        (1 + (unsigned)(sampler->cost_ms * INTERVAL_BY_COST / SAMPLE_INTERVAL_MS));
+        MIN(SAMPLE_INTERVAL_MAX_MS, SAMPLE_INTERVAL_MS * (1 + (unsigned)periods));
     return true;
 }
 

@@ -20,12 +20,18 @@ static unsigned print_readiness(FILE *stream, const struct plugin *plugin) {
     return fault ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK;
 }
 
-static unsigned print_page(FILE *stream, const struct http *http, const char *path) {
+static unsigned print_metrics(FILE *stream, struct http *http) {
+    pthread_mutex_lock(&http->host_lock);
+    int r = scrape_print(stream, http->plugin, http->host);
+    pthread_mutex_unlock(&http->host_lock);
+    return r < 0 ? MHD_HTTP_INTERNAL_SERVER_ERROR : MHD_HTTP_OK;
+}
+
+static unsigned print_page(FILE *stream, struct http *http, const char *path) {
     if (strcmp(path, "/ready") == 0)
         return print_readiness(stream, http->plugin);
     if (strcmp(path, "/metrics") == 0)
-        return scrape_print(stream, http->plugin, http->host) < 0 ? MHD_HTTP_INTERNAL_SERVER_ERROR
-                                                                  : MHD_HTTP_OK;
+        return print_metrics(stream, http);
     fputs("try /metrics or /ready\n", stream);
     return MHD_HTTP_NOT_FOUND;
 }
@@ -59,7 +65,7 @@ static enum MHD_Result on_request(void *http, struct MHD_Connection *connection,
 }
 
 static struct MHD_Daemon *listen_on(struct http *http, const struct addrinfo *address) {
-    unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD;
+    unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION;
 
     if (address->ai_family == AF_INET6)
         flags |= MHD_USE_DUAL_STACK;

@@ -1,4 +1,4 @@
-/* /metrics and /ready, on a thread of their own, so that no scrape delays a container. */
+/* /metrics and /ready, on a thread a connection, so that a scrape delays nothing else. */
 #pragma once
 
 #include "kubernetes/plugin/plugin.h"
@@ -6,7 +6,8 @@
 
 struct http {
     struct plugin *plugin;
-    struct host *host; /* only that thread may use it */
+    struct host *host;
+    pthread_mutex_t host_lock;
     struct MHD_Daemon *server;
 };
 

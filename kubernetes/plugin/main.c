@@ -98,7 +98,7 @@ static int serve(void) {
         .namespaces = {values[OPTION_EXCLUDE], values[OPTION_PRELOAD]},
         .containers.lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    struct http http = {.plugin = &plugin, .host = &host};
+    struct http http = {.plugin = &plugin, .host = &host, .host_lock = PTHREAD_MUTEX_INITIALIZER};
 
     block_signals();
     int r = host_load(&host);

@@ -1,4 +1,4 @@
-/* What the thread that answers the runtime shares with the one that serves HTTP. */
+/* What the thread that answers the runtime shares with those that serve HTTP. */
 #pragma once
 
 #include <stdatomic.h>

@@ -1,5 +1,6 @@
 """Made-up roots, and the real programs running on them."""
 
+import contextlib
 import json
 import os
 import re
@@ -52,8 +53,9 @@ def while_asleep(pid, measure):
                 for status in Path(f"/proc/{pid}/task").glob("*/status")]
 
     def attempt():
-        before, result = states(), measure()
-        return all(state == "S" for state, *_ in before) and states() == before and [result]
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a thread has ended
+            before, result = states(), measure()
+            return all(state == "S" for state, *_ in before) and states() == before and [result]
 
     return eventually(attempt)[0]
 

@@ -331,6 +331,18 @@ def test_a_group_is_kept_for_the_next_client_and_stays_current(daemon, root):
     assert len({segment_of_a_short_client(quota) for quota in range(1, 21)}) < 10
 
 
+def test_ping_fails_only_if_no_daemon_answers(daemon):
+    def ping():
+        return subprocess.run(daemon.command("--ping"), capture_output=True, text=True)
+
+    assert ping().returncode == 1 and "No such file" in ping().stderr
+    daemon.start()
+    eventually(lambda: ping().returncode == 0)
+    assert eventually(lambda: "refused" in daemon.log())
+    daemon.process.send_signal(signal.SIGSTOP)
+    assert ping().returncode == 1 and "timed out" in ping().stderr
+
+
 def test_check_tells_a_good_configuration_from_a_bad_one_beside_a_running_daemon(daemon, scratch):
     daemon.start()
     for fill, status, message in (60, 0, ""), ("lots", 1, "conf:2: fill: 'lots'"):

@@ -121,13 +121,18 @@ def test_descriptors_that_are_never_received_count_against_the_group(daemon, roo
     eventually(lambda: RawClient(daemon, "/hoarder").status == OK)
 
 
-def test_a_client_that_sends_anything_but_a_request_is_dropped(daemon):
+@pytest.mark.parametrize("junk, fault", [(b"", "is too short"), (b"x", "is too short"),
+                                         (bytes(60000), "is no follow request")], ids=range(3))
+def test_a_bad_request_ends_the_connection_and_is_logged_once(daemon, root, junk, fault):
+    root.cgroup("/a\x1b")
     daemon.start()
-    for junk, descriptors in (b"x", []), (os.urandom(60000), []), (b"x", [0] * 200):
-        client = RawClient(daemon, "/")
-        socket.send_fds(client.connection, [junk], descriptors)
+    for _ in range(20):
+        client = RawClient(daemon, "/a\x1b")
+        client.connection.send(junk)
         assert client.connection.recv(1) == b""
     assert_is_served(daemon)
+    assert re.findall("hung up .*", daemon.log()) == [
+        f"hung up on pid {os.getpid()}: its message {fault}; its cgroup is /a\\x1b"]
 
 
 def test_a_client_that_reconnects_in_a_loop_starves_nobody(daemon, root):

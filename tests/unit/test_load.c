@@ -156,6 +156,18 @@ ROOT_TEST(a_host_of_siblings_is_listed_only_in_part) {
     model_release(&sampler.model);
 }
 
+ROOT_TEST(costly_samples_are_rarer_but_never_more_than_a_second_apart) {
+    struct load_sampler sampler;
+
+    load_sampler_init(&sampler);
+    join(&sampler, "/cgroup/job", true);
+    sampler.cost_ms = 500;
+    CLEANUP(tree_release) struct tree tree = {.root = root->path};
+    assert_true(load_sampler_run(&sampler, &tree));
+    assert_int_equal(sampler.interval_ms, 1000);
+    model_release(&sampler.model);
+}
+
 TEST(one_cgroup_cannot_use_up_the_domains) {
     struct cpuset cpus = {0};
     const struct membership membership = {&(struct cgroup_directory){0}, .cpus = &cpus,
@@ -272,6 +284,7 @@ int main(void) {
         cmocka_unit_test(weights_quotas_and_siblings_of_v2),
         cmocka_unit_test(weights_quotas_and_siblings_of_v1),
         cmocka_unit_test(a_host_of_siblings_is_listed_only_in_part),
+        cmocka_unit_test(costly_samples_are_rarer_but_never_more_than_a_second_apart),
         cmocka_unit_test(one_cgroup_cannot_use_up_the_domains),
         cmocka_unit_test(a_containers_mount_is_told_from_the_hosts),
         cmocka_unit_test(followers_find_each_other_until_they_end),

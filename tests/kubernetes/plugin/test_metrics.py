@@ -3,7 +3,10 @@
 import json
 import re
 import signal
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import yaml
@@ -116,6 +119,36 @@ def test_daemon_up(root, plugin, connected):
         assert plugin.values("daemon_up") == {None: 0}
     finally:
         daemon.close()
+
+
+def test_a_tenant_with_many_threads_or_cgroups_is_read_in_part(root, plugin, connected):
+    root.write("sys/fs/cgroup/threads/cgroup.threads", "\n".join(map(str, range(1, 3001))))
+    for thread in range(1, 3001):
+        root.write(f"proc/{thread}/task/{thread}/stat", f"{thread} (a) {'SR'[thread > 2000]} 1")
+    for child in range(300):
+        root.write(f"sys/fs/cgroup/cgroups/{child}/cgroup.threads", 1)
+    for name in "threads", "cgroups":
+        connected.notify(POST_START, pod(name=name), cgroup=f"/{name}")
+
+    def reads():
+        return int(re.search(r"syscr: (\d+)", Path(f"/proc/{plugin.process.pid}/io").read_text())[1])
+
+    before = reads()
+    assert plugin.values("runnable_threads") == {"threads": pytest.approx(1000, rel=0.01)}
+    assert reads() - before < 2000
+    assert plugin.values("existing_threads") == {"threads": 3000}
+
+
+def test_no_scrape_delays_the_readiness_probe(root, plugin, connected):
+    """Each scrape waits a second for this daemon, which never answers."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as mute, ThreadPoolExecutor(10) as pool:
+        mute.bind(str(plugin.directory / "socket"))
+        mute.listen()
+        scrapes = [pool.submit(plugin.get, "/metrics") for _ in range(10)]
+        with mute.accept()[0]:
+            assert plugin.get("/ready")[0] == 200
+            assert not any(scrape.done() for scrape in scrapes)
+        mute.close()
 
 
 def test_the_alerts():
