@@ -68,7 +68,8 @@ TEST(the_caps_fit_the_descriptor_limit) {
     for (uint64_t limit = 64; limit < 100000; limit += 97) {
         struct capacity capacity = capacity_for(limit);
         struct capacity most = capacity_of_user(capacity, 0);
-        assert_true(most.connections + 2 * most.groups + 16 <= limit);
+        /* A group holds its segment, its shares and its cpuset file. */
+        assert_true(most.connections + 3 * most.groups + 16 <= limit);
         assert_true(most.connections > capacity.connections);
         assert_true(capacity.groups > 0 && capacity.connections_a_group < capacity.connections);
     }
