@@ -1,167 +1,148 @@
-"""threads_now of real processes on this machine's CPUs, with a daemon and with none."""
+"""threads_now of real processes under a made-up load, with a daemon and with none."""
 
 import json
 import os
 import signal
 import subprocess
+import threading
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MAX_WAIT, Daemon, Lines, cli, cli_json, eventually
+from harness import BUILD, MAX_WAIT, Daemon, Lines, Root, cli, cli_json, eventually
 
-FOLLOWER = BUILD / "tests/vm/programs/follower"
+HELPERS = BUILD / "tests/tool"
 CPUS = sorted(os.sched_getaffinity(0))
-
-# A little below the 0.25 from which a CPU no longer counts as free.
-QUIET = 0.2
-
-
-def idle_seconds():
-    fields = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
-    return sum(sum(map(int, line[4:9])) for line in fields
-               if line[0] in {f"cpu{cpu}" for cpu in CPUS}) / os.sysconf("SC_CLK_TCK")
-
-
-def skip_unless_quiet():
-    """To be called while none of the test's own processes runs."""
-    start, idle = time.monotonic(), idle_seconds()
-    time.sleep(0.3)
-    load = len(CPUS) - (idle_seconds() - idle) / (time.monotonic() - start)
-    if load > QUIET:
-        pytest.skip(f"needs idle CPUs, but other work uses {load:.1f} of {len(CPUS)}")
 
 
 class Machine:
-    def __init__(self, env, source):
-        self.env, self.source = env, source
-        self.programs, self.latest = [], {}
-        self.threads = cli_json("show", env=env)["threads"]
+    """Four CPUs. Only the test says which are busy and who computes, whatever the host does."""
+
+    def __init__(self, scratch, source):
+        self.root = Root(scratch / "root").machine(1, 1, 4, 1)
+        self.root.write("proc/version", "")  # followers with no cgroup find each other here
+        self.daemon, self.source = Daemon(self.root, scratch), source
+        self.env = {**self.daemon.env, "ROOT": str(self.root),
+                    "LD_PRELOAD": str(HELPERS / "cpu_clock.so")}
+        self.latest, self.busy_cpus = {}, 0
+        self.closing, self.clock = threading.Event(), threading.Thread(target=self.tick)
+        self.clock.start()
+
+    def tick(self):
+        """Idle time runs far ahead of the clock, so that a late write is not taken for work."""
+        ticks, idle = 0, [0] * 4
+        while not self.closing.wait(0.005):
+            ticks += 1
+            idle = [was + 1000 * (cpu >= self.busy_cpus) for cpu, was in enumerate(idle)]
+            self.root.write("proc/stat", "cpu  0\n" + "\n".join(
+                f"cpu{cpu} {ticks} 0 0 {idle[cpu]} 0 0 0 0" for cpu in range(4)))
 
     def start(self, *arguments):
-        self.programs.append(Lines([FOLLOWER, *arguments], env=self.env, start_new_session=True))
-        return self.programs[-1]
+        self.daemon.clients.append(Lines([HELPERS / "follower", *arguments], env=self.env))
+        return self.daemon.clients[-1].pid
+
+    def compute(self, *pids):
+        for pid in pids:
+            self.root.write(f"proc/{pid}/computes", "")
+        self.busy_cpus = 4
 
     def read(self):
-        for program in self.programs:
-            while program.process.returncode is None and (line := program.line(0.01)):
+        for program in self.daemon.clients:
+            while line := program.line(0.01):
                 budget = json.loads(line)
-                self.latest[budget["pid"]] = budget
+                self.latest[budget["pid"]] = budget["source"], budget["threads_now"]
+        return self.latest
 
-    def shares(self, pids):
-        self.read()
-        return sorted(self.latest[pid]["threads_now"] for pid in pids
-                      if self.latest.get(pid, {}).get("source") == self.source)
-
-    def check(self, condition):
-        """Other work that began during the test is no fault of the library's."""
-        if not condition:
-            self.close()
-            skip_unless_quiet()
-            pytest.fail(f"the last budgets were {self.latest}")
-
-    def expect(self, pids, threads, hold=0.0):
-        """Waits until the processes have split that many threads, and kept them `hold` seconds."""
-        split = sorted(max(1, (threads + i) // len(pids)) for i in range(len(pids)))
+    def expect(self, shares, hold=0.0):
+        """Waits until these processes have had these shares for `hold` seconds."""
+        expected = {pid: (self.source, share) for pid, share in shares.items()}
         since = start = time.monotonic()
-        while (shares := self.shares(pids)) != split or time.monotonic() < since + hold:
-            self.check(time.monotonic() < start + MAX_WAIT)
-            if shares != split:
+        while (differs := not expected.items() <= self.read().items()) or (
+                time.monotonic() < since + hold):
+            assert time.monotonic() < start + MAX_WAIT, f"expected {expected}, not {self.latest}"
+            if differs:
                 since = time.monotonic()
-            time.sleep(0.03)
-
-    def close(self):
-        while self.programs:
-            self.programs.pop().stop()
 
 
 @pytest.fixture(params=["daemon", "local"])
 def machine(request, scratch):
-    daemon = Daemon("/", scratch)
-    daemon.command = lambda: [BUILD / "cachebudgetd", "--socket", daemon.socket, "--config",
-                              os.devnull]
-    if request.param == "daemon":
-        daemon.start()
-    machine = Machine(daemon.env, request.param)
-    machine.daemon = daemon
+    machine = Machine(scratch, request.param)
     try:
-        if machine.threads < 2:
-            pytest.skip("needs two threads")
+        if request.param == "daemon":
+            machine.daemon.start(env=machine.env)
         yield machine
     finally:
-        machine.close()
-        daemon.close()
+        machine.closing.set()
+        machine.clock.join()
+        machine.daemon.close()
 
 
-@pytest.fixture
-def quiet(machine):
-    skip_unless_quiet()
-    return machine
+def test_its_own_threads_do_not_count_against_it_even_with_two_handles(machine):
+    follower = machine.start("serial", "twice")
+    machine.busy_cpus = 4
+    machine.expect({follower: 1})
+    machine.compute(follower)
+    machine.expect({follower: 4}, hold=1)
 
 
-def test_its_own_threads_do_not_count_against_it_even_with_two_handles(quiet):
-    quiet.expect([quiet.start("compute", "twice").pid], quiet.threads, hold=1.5)
+def test_workers_split_the_cpus_and_give_them_back(machine):
+    first, second = machine.start("wait"), machine.start("wait")
+    machine.compute(first, second)
+    machine.expect({first: 2, second: 2}, hold=0.7)
+    machine.root.remove(f"proc/{second}/computes")
+    machine.expect({first: 4}, hold=0.7)
+    machine.compute(second)
+    machine.expect({first: 2, second: 2})
+    machine.daemon.clients.pop().stop()
+    machine.expect({first: 4}, hold=0.7)
 
 
-def test_workers_split_the_cpus_and_give_them_back(quiet):
-    first, second = quiet.start("compute"), quiet.start("compute")
-    quiet.expect([first.pid, second.pid], quiet.threads, hold=0.7)
-    second.process.send_signal(signal.SIGSTOP)
-    quiet.expect([first.pid], quiet.threads)
-    second.process.send_signal(signal.SIGCONT)
-    quiet.expect([first.pid, second.pid], quiet.threads)
-    second.stop()
-    quiet.expect([first.pid], quiet.threads)
-
-
-def test_forked_workers_follow_and_their_waiting_parent_takes_nothing(quiet):
-    parent = quiet.start("fork")
-    eventually(lambda: quiet.read() or len(quiet.latest) == 3)
-    first, second = quiet.latest.keys() - {parent.pid}
-    quiet.expect([first, second], quiet.threads)
+def test_forked_workers_follow_and_their_waiting_parent_takes_nothing(machine):
+    parent = machine.start("fork")
+    eventually(lambda: len(machine.read()) == 3)
+    first, second = machine.latest.keys() - {parent}
+    machine.compute(first, second)
+    machine.expect({first: 2, second: 2})
     os.kill(second, signal.SIGKILL)
-    quiet.expect([first], quiet.threads, hold=0.7)
+    machine.expect({first: 4}, hold=0.7)
 
 
-@pytest.mark.parametrize("mode", ["compute", "wait", "poll"])
-def test_a_busy_loop_counts(quiet, mode):
-    follower, loop = quiet.start(mode), quiet.start("busy")
-    quiet.expect([follower.pid], quiet.threads - 1)
-    loop.stop()
-    quiet.expect([follower.pid], quiet.threads)
+@pytest.mark.parametrize("mode", ["serial", "wait", "poll"])
+def test_a_busy_loop_counts(machine, mode):
+    follower = machine.start(mode)
+    for machine.busy_cpus in 1, 0:
+        machine.expect({follower: 4 - machine.busy_cpus}, hold=0.3)
 
 
-def test_the_tool_gives_the_number_and_its_reason(machine):
-    for _ in range(machine.threads):
-        machine.start("busy")
-    assert cli_json("show", env=machine.env)["threads_now"] == machine.threads
-    assert cli_json("explain", env=machine.env)["load"] is None
+@pytest.mark.parametrize("others, share, reason", [
+    (0, 1, "may run 1; other work in the cgroup uses the rest"),
+    (1, 2, "may run 4, shared with 1 that is computing; no other work"),
+], ids=["other work", "a follower"])
+def test_the_tool_gives_the_number_and_its_reason(machine, others, share, reason):
+    machine.compute(*(machine.start("wait") for _ in range(others)))
+    explain = "explain", ("--ignore-affinity" if machine.source == "daemon" else
+                          f"--root={machine.root}")
+    plain = cli_json(*explain, env=machine.env)
+    assert (plain["threads_now"], plain["load"]) == (plain["threads"], None)
 
-    def explained():
-        budget = cli_json("explain", "--follow-load", env=machine.env)
-        return budget["threads_now"] == 1 and budget["load"]
-
-    load = eventually(explained)
-    assert load.pop("cause") in ("group", "neighbours", "quota")
-    assert load == dict(allowance=1, other_followers=load["other_followers"],
-                        sampled_by="daemon" if machine.source == "daemon" else "process")
-    eventually(lambda: "followers may run 1" in
-               cli("explain", "--follow-load", env=machine.env).stdout)
+    load = dict(cause="none" if others else "group", allowance=4 if others else 1,
+                other_followers=others,
+                sampled_by="daemon" if machine.source == "daemon" else "process")
+    eventually(lambda: cli_json(*explain, "--follow-load", env=machine.env).items() >=
+               dict(threads_now=share, load=load).items())
+    eventually(lambda: reason in cli(*explain, "--follow-load", env=machine.env).stdout)
 
 
 @pytest.mark.parametrize("machine", ["daemon"], indirect=True)
-def test_a_follower_outlives_the_daemon_and_finds_the_next(quiet):
-    follower = quiet.start("wait")
-    quiet.expect([follower.pid], quiet.threads)
-    quiet.daemon.stop(signal.SIGKILL)
-    quiet.source = "stale"
-    loop = quiet.start("busy")
-    quiet.expect([follower.pid], quiet.threads - 1)
-    quiet.daemon.start()
-    quiet.source = "daemon"
-    loop.stop()
-    quiet.expect([follower.pid], quiet.threads)
+def test_a_follower_outlives_the_daemon_and_finds_the_next(machine):
+    follower = machine.start("wait")
+    machine.expect({follower: 4})
+    machine.daemon.stop(signal.SIGKILL)
+    machine.source, machine.busy_cpus = "stale", 1
+    machine.expect({follower: 3})
+    machine.daemon.start(env=machine.env)
+    machine.source, machine.busy_cpus = "daemon", 2
+    machine.expect({follower: 2})
 
 
 @pytest.mark.parametrize("cpus, settings", [
