@@ -24,16 +24,14 @@ $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(B
 	$(call start,LD)
 	$(LINK) $^ -pthread -o $@
 
+TEST_PARTS := test-unit test-sanitized test-threads test-load test-system
+
 # One after the other, even with -j: they would slow each other down and mix their output.
 test:
-	$(MAKE) test-unit
-	$(MAKE) test-sanitized
-	$(MAKE) test-threads
-	$(MAKE) test-load
-	$(MAKE) test-system
+	set -e; for part in $(TEST_PARTS); do $(MAKE) $(if $(filter 1,$(V)),,-s) $$part; done
 
 test-unit: $(UNIT_TESTS)
-	set -e; for test in $^; do echo $$test; $$test; done
+	tests/run.sh $^
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/asan SANITIZE=address,undefined test-unit
@@ -43,8 +41,9 @@ THREAD_TESTS := $(addprefix $(BUILD)/tsan/tests/,unit/test_client unit/test_clie
 TORN_READS := $(BUILD)/tsan/tests/system/programs/torn_reads
 test-threads:
 	$(MAKE) BUILD=$(BUILD)/tsan SANITIZE=thread WERROR= CFLAGS='-O1 -g -w' $(THREAD_TESTS) $(TORN_READS)
-	set -e; for test in $(THREAD_TESTS) '$(TORN_READS) 200000'; do echo $$test; setarch -R $$test; done
+	setarch -R tests/run.sh $(THREAD_TESTS) '$(TORN_READS) 200000'
 
 test-system: all $(TEST_PROGRAMS)
 	BUILD=$(abspath $(BUILD)) MACHINES=$(abspath $(MACHINES)) \
-		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/system $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest -ra $(if $(filter 1,$(V)),-v,--no-header) -p no:cacheprovider \
+		tests/system $(PYTEST_FLAGS)

@@ -39,6 +39,6 @@ bench-proof: $(PROOF)/blocked $(PROOF)/eigen $(PROOF)/simulated
 	setarch -R $(PROOF)/simulated
 
 test-simulator: $(PROOF)/test_simulator
-	$<
+	tests/run.sh $<
 
 test-system: test-simulator

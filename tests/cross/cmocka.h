@@ -1,6 +1,7 @@
 /*
  * The part of cmocka's interface that the library's unit tests use, for platforms that the
- * distribution packages no cmocka for. The first failure ends the program.
+ * distribution packages no cmocka for. It prints as cmocka does, for tests/run.sh, but the first
+ * failure ends the program.
  */
 #pragma once
 
@@ -63,21 +64,26 @@ static inline void run_fixture(int (*fixture)(void **), void **state) {
 }
 
 /* qemu-user can fork while another thread holds one of its own locks, which hangs the child. */
-static inline int hangs_the_emulator(const struct CMUnitTest *test) {
+static inline void skip_if_it_hangs_the_emulator(const struct CMUnitTest *test) {
     const char *emulator = getenv("EMULATOR");
-    return emulator && *emulator && strstr(test->name, "forked_while_another_thread");
+
+    if (emulator && *emulator && strstr(test->name, "forked_while_another_thread")) {
+        puts("qemu-user cannot fork beside a busy thread");
+        skip();
+    }
 }
 
 static inline void run_test(const struct CMUnitTest *test, void *state) {
-    if (hangs_the_emulator(test)) {
-        printf("%s: skipped, as qemu-user cannot fork beside a busy thread\n", test->name);
-        return;
-    }
+    printf("[ RUN      ] %s\n", test->name);
+    fflush(stdout);
     run_fixture(test->setup, &state);
-    if (setjmp(skipping) == 0)
+    if (setjmp(skipping) == 0) {
+        skip_if_it_hangs_the_emulator(test);
         test->run(&state);
-    else
-        printf("%s: skipped\n", test->name);
+        printf("[       OK ] %s\n", test->name);
+    } else {
+        printf("[  SKIPPED ] %s\n", test->name);
+    }
     run_fixture(test->teardown, &state);
 }
 
@@ -89,6 +95,5 @@ static inline int run_group(const struct CMUnitTest *tests, size_t count, int (*
     for (size_t i = 0; i < count; i++)
         run_test(&tests[i], state);
     run_fixture(teardown, &state);
-    printf("no failure in %zu\n", count);
     return EXIT_SUCCESS;
 }

@@ -28,7 +28,6 @@ $(BUILD)/tests/cross/reader: $(BUILD)/objects/tests/cross/reader.o $(BUILD)/libc
 
 test-platform: $(LIBRARY_TESTS) $(BUILD)/tests/cross/reader $(BUILD)/libcachebudget.so \
 	$(BUILD)/libcachebudget-plan.so $(BUILD)/libcachebudget-plan.a
-	set -e; for test in $(LIBRARY_TESTS); do echo $$test; \
-		EMULATOR=$(EMULATOR) timeout -s KILL 300 $(EMULATOR) $$test; done
+	EMULATOR=$(EMULATOR) tests/run.sh $(LIBRARY_TESTS:%='$(EMULATOR) %')
 	BUILD=$(abspath $(NATIVE_BUILD)) READER='$(EMULATOR) $(BUILD)/tests/cross/reader' MACHINES= \
 		$(PYTHON) -m pytest -q -p no:cacheprovider tests/system/cross_reader.py

@@ -9,7 +9,7 @@ $(BUILD)/tests/load/simulation: $(call objects,tests/load/*.c) $(CORE)
 	$(LINK) $^ -o $@
 
 test-load: $(BUILD)/tests/load/simulation
-	$< $(SEEDS)
+	tests/run.sh '$< $(SEEDS)'
 
-# The tests on real processes share it with the guest.
+# test_load_protocol.py shares it with the guest.
 test-system: $(BUILD)/tests/vm/programs/follower
