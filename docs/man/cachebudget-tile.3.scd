@@ -43,7 +43,7 @@ Each planner takes a _budget_ from *cachebudget_get*() and a kernel's _shape_, a
 fills in _tiles_, none of which is ever 0. The calls are arithmetic alone: they
 allocate nothing, and any thread may make them for each operation. Pass each struct's
 *sizeof*, and zero the fields that you do not set. <cachebudget-tile.h> describes every
-field, and the guide tiling.md has the rules.
+field.
 
 To plan on other sizes than the machine's, change a copy of _budget_. These are the
 fields that each planner reads:
@@ -67,8 +67,44 @@ a *CACHEBUDGET_TRAVERSAL_* order. It keeps no state, so workers can share a grid
 one atomic counter. *cachebudget_traversal_name*() returns a static string.
 
 *cachebudget_tile_attention*(), *cachebudget_tile_gemm*() and
-*cachebudget_tile_histogram*() are the same planners without _budget_size_. They read
-only the 328 bytes that a budget has in release 0.1.
+*cachebudget_tile_histogram*() are inline functions that call these planners with the
+_budget_size_ of the header that you compile with.
+
+# MODELS
+
+## Attention
+
+As in vLLM's CPU backend, a tile of queries with its output shares the L2 budget with a tile of
+keys and values and one iteration's logits. The query tile is sized as if both had the same
+number of rows, up to 128 iterations and no more than covers the queries. The key/value tile
+takes the rest. In a single pass, only its logits count.
+
+## Matrix multiplication
+
+The blocks follow the analytical model of BLIS (Low, Igual, Smith and Quintana-Ortí,
+"Analytical Modeling Is Enough for High-Performance BLIS", 2016). A kc × nr panel of B stays
+in L1, an mc × kc block of A in L2, and a kc × nc block of B in L3. With no L3, nc is 4096.
+The blocks are not cut to the size of the matrix.
+
+The model divides the thread's share of a cache's ways and leaves one to C, so _fill_ does not
+apply. A level is planned from its _budget_ instead when its size is guessed, its ways are
+unknown, the share is under 4 ways, or no way is left for the block.
+
+As in ruy, the blocks of C are visited down each column if A and B together fit _local_, along a
+U-shaped fractal if they fit _last_, and otherwise along a Hilbert curve. A curve can jump at an
+edge of a grid that is not a square with a side of a power of two.
+
+## Histograms
+
+As in XGBoost, a pass over the rows takes as many columns as fit the budgets of L2 and L3
+together, and a block has as many rows as have their gradients in the L1 budget. Within a
+block, update one strip of columns at a time and prefetch the next. A strip's bins fit 4 L1
+budgets, or half of the L2 budget if that is less.
+
+On a device, the cost model of XGBoost's SYCL plugin chooses between atomic additions to one
+histogram and a buffer for each block of rows. A block builds in local memory when the data is
+dense, the histogram is under a unit's fast memory less 32 KiB, and no column has more bins
+than 256 or than a block has rows. The model's constants were made for GPUs.
 
 # RETURN VALUE
 

@@ -93,7 +93,8 @@ Prints the budget, where it came from and what is guessed. Its JSON has these ke
 
 *guesses*
 	Any of *sizes* (sysfs gives no size for some cache), *cpus* (it does not say
-	which CPUs are online) and *limits* (the cgroup could not be read in full).
+	which CPUs are online), *shares* (a guest's share is capped) and *limits* (the
+	cgroup could not be read in full).
 
 *l1d*, *l2*, *l3*, *l4*
 	Null for an absent level, or an object about the instances that the CPUs touch:
@@ -124,8 +125,13 @@ its reader is gone, or its *--pid* or *--cgroup* is gone. The JSON is that of *s
 Adds libcachebudget-preload.so to LD_PRELOAD and replaces itself with _COMMAND_. Each
 dynamically linked process under it then finds its own budget: *sysconf*(3) gives it as the
 number of CPUs, runtimes start with it, and the pools of known libraries follow it live.
-The guides run.md and programs.md list them. No thread variable is set, and a count that
-you have set is kept as a ceiling. The shared options do not apply.
+The guide run.md lists them, and *libcachebudget-preload*(7) has the details. No thread
+variable is set, and a count that you have set is a ceiling. The common options do not apply.
+
+It looks for the preload beside the tool, in ../lib/cachebudget,
+in ../lib/_MULTIARCH_/cachebudget, in ../lib64/cachebudget and in ../cachebudget. If there is
+none, or its path holds a colon, a semicolon or a dollar sign, it warns and runs the command
+without. A folder with a space in its path is added to LD_LIBRARY_PATH.
 
 *--fixed*
 	Keep each process's first count, whatever the limits and the load do later.
@@ -141,18 +147,15 @@ you have set is kept as a ceiling. The shared options do not apply.
 Sets the variables under *ENVIRONMENT* and replaces itself with _COMMAND_. Options end
 at _COMMAND_. The values are those of that moment: they do not follow later changes.
 
-The count is lowered to the share that a batch scheduler or an MPI launcher states in
-the environment. The guide exec.md lists those, and each runtime's rule and version.
-
-A variable that you have set keeps its value, unless it is blank, and a warning says if
-it exceeds the budget. OMP_PROC_BIND and OMP_PLACES, which pin the main thread, and
-OPENBLAS_L2_SIZE, which can change results, are never set. Launchers such as torchrun,
-joblib and Ray stop dividing the CPUs once OMP_NUM_THREADS is set: use *run* for those.
+The count is lowered to a job's share; see *BATCH JOBS*. A variable that you have set keeps
+its value, unless it is blank, and a warning says if it exceeds the budget. OMP_PROC_BIND and
+OMP_PLACES, which pin the main thread, and OPENBLAS_L2_SIZE, which can change results, are
+never set. Launchers such as torchrun, joblib and Ray stop dividing the CPUs once
+OMP_NUM_THREADS is set: use *run* for those. *exec* warns if it sees one in _COMMAND_.
 
 *--share* _N_
 	Give the command one of _N_ equal parts of the threads, rounded down and at
-	least 1. A run inside that command divides that part again. The variables marked
-	with + below size a pool of processes, and are not divided.
+	least 1. A run inside that command divides that part again.
 
 *--per* *cpu*|*core*
 	At most a thread for each CPU (the default), or for each core, with a core's
@@ -160,19 +163,47 @@ joblib and Ray stop dividing the CPUs once OMP_NUM_THREADS is set: use *run* for
 
 *--for* _RUNTIME_[,_RUNTIME_...]
 	Also set these runtimes' own variables, or with *all* every one. GOMAXPROCS turns
-	off Go's own tracking of the quota.
+	off Go's own tracking of the quota, and the JVM prints a line about JAVA_TOOL_OPTIONS.
 
 ```
-blis      BLIS_NUM_THREADS            node         UV_THREADPOOL_SIZE
-cargo +   CARGO_BUILD_JOBS            numba        NUMBA_NUM_THREADS
-cmake +   CMAKE_BUILD_PARALLEL_LEVEL  numexpr      NUMEXPR_NUM_THREADS
-dotnet    DOTNET_PROCESSOR_COUNT      onnxruntime  ORT_INTRA_OP_NUM_THREADS
-go        GOMAXPROCS                  openblas     OPENBLAS_NUM_THREADS
-java      JAVA_TOOL_OPTIONS           polars       POLARS_MAX_THREADS
-joblib +  LOKY_MAX_CPU_COUNT          python +     PYTHON_CPU_COUNT
-julia     JULIA_NUM_THREADS           rayon        RAYON_NUM_THREADS
-llama     LLAMA_ARG_THREADS           tokio        TOKIO_WORKER_THREADS
-mkl       MKL_NUM_THREADS
+runtime      variable                    works from       count
+blis         BLIS_NUM_THREADS            0.2.2            down
+julia        JULIA_NUM_THREADS           1.0              down
+mkl          MKL_NUM_THREADS             10.0             down
+numba        NUMBA_NUM_THREADS           0.34             down
+numexpr      NUMEXPR_NUM_THREADS         2.4.4            down
+openblas     OPENBLAS_NUM_THREADS        0.1              down
+llama        LLAMA_ARG_THREADS           August 2024      cores
+onnxruntime  ORT_INTRA_OP_NUM_THREADS    1.29             cores
+dotnet       DOTNET_PROCESSOR_COUNT      6                up
+go           GOMAXPROCS                  1.0              up
+java         JAVA_TOOL_OPTIONS           8u191, 10        up
+node         UV_THREADPOOL_SIZE          0.10             up
+polars       POLARS_MAX_THREADS          after June 2021  up
+rayon        RAYON_NUM_THREADS           0.8              up
+tokio        TOKIO_WORKER_THREADS        1.24             up
+cargo        CARGO_BUILD_JOBS            March 2016       processes
+cmake        CMAKE_BUILD_PARALLEL_LEVEL  3.12             processes
+joblib       LOKY_MAX_CPU_COUNT          0.12.4           processes
+python       PYTHON_CPU_COUNT            3.13             processes
+```
+
+_down_ and _up_ say how the quota is rounded; OMP_NUM_THREADS has it rounded down. _cores_ is
+rounded down and at most one a core. _processes_ is rounded up, and *--share* does not divide
+it. Node gets at least 4, and Go at least 2 under a quota alone. Java gets its count
+as -XX:ActiveProcessorCount, and gets 1 only for one CPU or a quota of at most 1.
+
+Where a runtime would prefer our variable to one of yours, ours repeats your count:
+
+```
+yours                         is repeated for
+OMP_NUM_THREADS               blis, mkl, numexpr, openblas
+GOTO_NUM_THREADS              openblas
+OPENBLAS_DEFAULT_NUM_THREADS  openblas
+BLIS_NT                       blis
+RAYON_RS_NUM_CPUS             rayon
+COMPlus_PROCESSOR_COUNT       dotnet
+-j in MAKEFLAGS               cmake
 ```
 
 ## env
@@ -224,6 +255,13 @@ in three counts 30 ms apart. The JSON has the keys of *show*, and these.
 	*CACHEBUDGET_MAX_THREADS*, a batch *job*'s *variable* and *threads*, and the *file*
 	that shows a *hypervisor*. For each partition of *resctrl*: its *level*, *cpus*,
 	*file* and *mask*. A file or mask is null where only the daemon sees it.
+
+*load*
+	With *--follow-load*: the *allowance* of the cgroup's followers together, how many
+	*other_followers* compute, whether it was *sampled_by* the *daemon* or the *process*, and
+	the *cause* that holds the allowance down. That is *none*, *group* (work in the cgroup that
+	does not follow), *quota* (other cgroups under an ancestor's quota), *neighbours* (other
+	cgroups on the same CPUs) or *unknown* (the kernel's counters are of no use).
 
 *limits_guessed_because*
 	A sentence, or null.
@@ -406,7 +444,7 @@ pages alike.
 
 Chooses a CPU for each worker. It filters the usable CPUs by kind, node and subset,
 orders the places that are left with the fastest kind first, and takes the first ones.
-The guide placement.md has the rules. Under a quota with no cpuset it warns that every
+*libcachebudget-plan*(3) has the rules. Under a quota with no cpuset it warns that every
 such group would get the same CPUs.
 
 *--workers* _N_
@@ -436,7 +474,7 @@ such group would get the same CPUs.
 	the node of the first usable CPU.
 
 *--subset* _SPEC_
-	Part of the machine, in the syntax of KMP_HW_SUBSET, such as 1s,4c@2,1t.
+	Part of the machine, such as 1s,4c@2,1t; see *libcachebudget-plan*(3).
 
 *--format* *taskset*|*omp*|*vllm*|*vllm-nodes*
 	Print only a value: all masks together for *taskset -c*; each worker's mask for
@@ -466,7 +504,7 @@ The JSON has an array *workers* of objects with these keys.
 
 *cachebudget tile* *attention*|*gemm*|*histogram* [_OPTION_...]
 
-Prints tile sizes for a kernel's shape. The guide tiling.md has the rules. Each _N_
+Prints tile sizes for a kernel's shape. *cachebudget-tile*(3) has the rules. Each _N_
 is at least 1, and defaults are in brackets. A shape that contradicts itself or
 overflows is wrong usage.
 
@@ -560,6 +598,27 @@ libraries, and says that. The JSON has *devices*, each with
 *compute_units*, *global_cache*, *local_memory* and *max_work_group*; and *reason*,
 which is null unless there are none.
 
+# BATCH JOBS
+
+*run*, *exec* and *env* give the smallest of _threads_, the CPUs of a process, and a rank's part:
+the smaller of _group_threads_ and the CPUs of the job, divided by the ranks on the node.
+
+CPUs of a process
+	SLURM_CPUS_PER_TASK; or NCPUS, beside PBS_JOBID.
+
+CPUs of the job
+	SLURM_CPUS_ON_NODE, PBS_NUM_PPN, NSLOTS or LSB_DJOB_NUMPROC. The last two count the
+	slots on all of a job's nodes, so they are only an upper bound.
+
+Ranks on the node
+	OMPI_COMM_WORLD_LOCAL_SIZE, MPI_LOCALNRANKS, MV2_COMM_WORLD_LOCAL_SIZE, PALS_LOCAL_SIZE,
+	PMI_LOCAL_SIZE or LOCAL_WORLD_SIZE; or SLURM_STEP_TASKS_PER_NODE, unless a task's CPUs
+	are stated.
+
+Ranks divide the cgroup's threads and not the affinity, so a rank that is bound to its own
+CPUs keeps them all. Ranks and *--share* do not multiply: the smaller part holds. Under
+*srun torchrun*, the workers divide their own task's CPUs.
+
 # ENVIRONMENT
 
 *CACHEBUDGET_SOCKET*
@@ -589,7 +648,8 @@ which is null unless there are none.
 	The thread count. OpenMP, OpenBLAS and PyTorch read the first.
 
 *NUMEXPR_MAX_THREADS*
-	The same, if it is above numexpr's default maximum of 64.
+	The same, if it is above numexpr's default maximum of 64. If you have set a lower
+	maximum, NUMEXPR_NUM_THREADS is set to that instead.
 
 *CACHEBUDGET_L1D_BUDGET*, *CACHEBUDGET_L2_BUDGET*, *CACHEBUDGET_L3_BUDGET*, *CACHEBUDGET_L4_BUDGET*
 	Each level's *budget* in bytes, or 0 if the level is absent.
@@ -613,4 +673,5 @@ not found.
 
 # SEE ALSO
 
-*cachebudgetd*(8), *cachebudget.conf*(5), *libcachebudget*(3), *libcachebudget-plan*(3)
+*cachebudgetd*(8), *cachebudget.conf*(5), *cachebudget-machine*(7), *libcachebudget*(3),
+*libcachebudget-plan*(3), *libcachebudget-preload*(7)

@@ -28,8 +28,7 @@ a file before reloading, run *cachebudget show --config* _FILE_.
 *max_threads* = _COUNT_
 	The most threads that any group is told to run, from 1 to 8192. It only lowers
 	what the CPUs and the quota allow. By default there is no cap. A process can
-	lower its own count further with *CACHEBUDGET_MAX_THREADS*. Programs that use
-	the library of release 0.1 do not see either.
+	lower its own count further with *CACHEBUDGET_MAX_THREADS*.
 
 ## [cache]
 

@@ -29,6 +29,11 @@ Under systemd, enable *cachebudgetd.socket*, and the first client starts the
 service. Messages go to the journal, with *CACHEBUDGET_CGROUP=* on those about one
 cgroup, or to standard error when it runs in a shell.
 
+The service runs as a dynamic user with no capabilities, no network and a read-only file
+system, and cannot see /home, /root or /tmp. The configuration must be readable by everyone.
+Do not add *ProtectProc=*, which would hide the clients. systemd restarts the service 2 seconds
+after a failure, and kills it if it hangs for 30.
+
 # OPTIONS
 
 *--socket* _PATH_

@@ -50,6 +50,11 @@ The calls that size tiles are in *cachebudget-tile*(3).
 
 ## Layers
 
+The layers are package, die, NUMA node, L3, L2, core and thread, in the order in which they
+nest on the machine. A layer with one child a parent merges with its neighbour, and either name
+then means both. The one kept is the first of package, core, thread, node, die, L3 and L2; the
+first three never merge with each other.
+
 *cachebudget_layers_get*() describes how the snapshot's CPUs nest. To describe or
 plan for other CPUs, call *cachebudget_snapshot_select*() first.
 
@@ -99,7 +104,8 @@ _cpus_, _cpu_count_
 	a cpu_set_t of _mask_size_ bytes.
 
 _l1d_, _l2_, _l3_
-	Its shares in bytes, of which a tile should take the budget's _fill_ percent.
+	Its shares in bytes: the group's portion of the cache, divided among the workers on it.
+	A tile should take the budget's _fill_ percent of that.
 	_l3_ is 0 if there is none.
 
 _peers_, _peer_count_
@@ -108,6 +114,50 @@ _peers_, _peer_count_
 *cachebudget_placement_pin*() sets the calling thread's affinity to a worker's mask.
 Pinning the main thread narrows the process's own budget to that mask, unless its
 handle was opened with *CACHEBUDGET_IGNORE_AFFINITY*.
+
+# ORDER OF PLACES
+
+The CPUs are filtered by kind, then by node, then by subset. A place is a core, or with _smt_ a
+CPU, and has a rank within its parent at each layer. Places sort by their innermost _c_ ranks,
+innermost first, and then by the others, outermost first. For compact, _c_ is _permute_; for
+scatter, it is _depth_ - 1 - _permute_; _permute_ counts as at most _depth_ - 1. Worker _i_ gets place
+_i_ + _offset_, modulo the number of places.
+
+The fastest kind of core comes first. Within a kind, cores outside the L3 come last, and
+isolated CPUs come after all others. Where _c_ > 0, every core of every kind is used before any
+second thread.
+
+This is the order of LLVM's OpenMP runtime with KMP_AFFINITY, except that libomp places on
+threads by default, ignores kinds, sorts siblings by hardware id and not by CPU number, and may
+see fewer layers than sysfs shows.
+
+# SUBSETS
+
+A subset has the syntax of libomp's KMP_HW_SUBSET: up to 16 items of the
+form [_COUNT_]_LAYER_[@_OFFSET_][:_ATTRIBUTE_], in any order and letter case, joined by a comma, x or &.
+
+_COUNT_, _OFFSET_
+	How many to keep (\* or nothing for all), and how many to skip first.
+
+_LAYER_
+	*socket* or *package*, *die*, *node* or *numa_domain*, *llc*, *l3*, *l2* (also *tile* or *module*),
+	*l1*, *core* or *thread*; or the start of one, such as *s*, *n*, *c* or *t*.
+
+_ATTRIBUTE_
+	For the cores of any machine with several kinds: *intel_core* (the fastest kind),
+	*intel_atom* (the others), or *eff0*, *eff1* and so on, from the slowest.
+
+An item counts within each object of the nearest outer layer that is a package, a core or named
+by another item. After a leading colon only the named layers count. Unlike in libomp, a subset
+that cannot be met is an error.
+
+```
+1s,4c@2,1t   the first package's third to sixth cores, a thread of each
+2c           two cores of each package
+:2c          two cores in all
+*l3,1c       a core of each L3
+2c:intel_core&4c:intel_atom   two fast and four slow cores a package
+```
 
 # ERRORS
 
@@ -134,5 +184,3 @@ _error_ is NULL. The text may quote the subset, whatever bytes that holds.
 # SEE ALSO
 
 *cachebudget*(1), *cachebudget-tile*(3), *libcachebudget*(3), *sched_setaffinity*(2)
-
-The guide placement.md has the ordering rule and the syntax of subsets.

@@ -128,11 +128,18 @@ is what *libcachebudget-plan*(3) plans from.
 	any other number.
 
 *cachebudget_snapshot_budget*(_snapshot_), *cachebudget_snapshot_cpu*(_snapshot_, _number_)
-	The same in place, or NULL. Fields that the library does not know read as 0, except
-	in release 0.1, which returns other data there: prefer the calls that take a size.
+	The same in place, or NULL. Fields that the library does not know read as 0.
 
 *cachebudget_snapshot_select*(_snapshot_, _mask_, _mask_size_)
 	Turn it into a snapshot for other CPUs.
+
+## Resources
+
+A handle keeps one descriptor, one more if it follows the load, two more once it has waited,
+and four more for *cachebudget_fd*(). Its segment takes at most 2 MiB of address space, which
+*mlockall*(2) counts. Any call but *cachebudget_read*() needs 16 KiB of stack, and 16 bytes more
+for each CPU of the machine. A handle whose call was left by an exception or by *longjmp*(3)
+must not be used again.
 
 # RETURN VALUE
 
@@ -165,7 +172,7 @@ errno and leave their outputs alone.
 
 *CACHEBUDGET_MAX_THREADS*
 	A cap on _threads_, _threads_ceil_ and _threads_now_, read when a handle is opened.
-	Ignored unless it is a whole number from 1 up.
+	Ignored unless it is a whole number from 1 up, and by set-uid programs.
 
 # EXAMPLE
 
