@@ -1,4 +1,8 @@
-/* Matrix blocking, after the analytical model of BLIS; the choice of traversal, after ruy. */
+/*
+ * Matrix blocking, after the analytical model of BLIS; the choice of traversal, after ruy. The
+ * model leaves its own slack, so `fill` does not apply. It assumes contiguous memory: scattered
+ * 4 KiB pages overflow some sets, which is why smaller blocks can miss less.
+ */
 #include "plan/tile.h"
 
 /* The model gives a way to C and at least one to each operand. Below 4 that wastes too much. */

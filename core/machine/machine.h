@@ -10,7 +10,8 @@
 #define DEFAULT_FILL 70
 #define DEFAULT_LINE 64
 
-/* What a CPU of a guest may count on, of each cache from L3 up. */
+/* What a CPU of a guest may count on, of each cache from L3 up. A guest is shown its host's whole
+ * cache, which other guests use too, so this is a cautious guess. */
 #define GUEST_SHARE_MAX (UINT64_C(4) << 20)
 
 /* The guess for each CPU of an L2 whose cores are known to share one. */

@@ -1,4 +1,7 @@
-/* Cache instances. The lowest CPU that lists one describes it for all the CPUs that share it. */
+/*
+ * Cache instances. The lowest CPU that lists one describes it for all the CPUs that share it.
+ * sysconf() is no source: it says 0 on arm64, and gives a whole package's L3 on AMD.
+ */
 #include <string.h>
 #include <strings.h>
 

@@ -38,7 +38,8 @@ void pool_found(const struct pool *pool, const struct object *object, bool follo
         __atomic_store_n(&start_cpus, affinity_count(), __ATOMIC_RELAXED);
 }
 
-/* Libraries start one thread for each CPU, or for each core. */
+/* Libraries start one thread for each CPU, or for each core. Such a count is taken for the default
+ * and may grow, even if the program chose it through a setter that we do not see. */
 static int limit_for(const struct openmp *openmp, int own) {
     int first_cpus = __atomic_load_n(&start_cpus, __ATOMIC_RELAXED);
     struct cachebudget budget;
