@@ -1,4 +1,4 @@
-# Where cache budgets pay: the tables of docs/cache-budgets.md.
+# Where cache budgets pay: figures for docs/performance.md.
 
 .PHONY: bench-proof test-simulator
 

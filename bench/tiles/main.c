@@ -1,5 +1,5 @@
-/* Do planned tiles pay? `tile_sizes [KERNEL]` prints the table of docs/tiling.md, or one kernel's
- * rows. */
+/* Do planned tiles pay? `tile_sizes [KERNEL]` prints the table of docs/performance.md, or one
+ * kernel's rows. */
 #include <err.h>
 #include <string.h>
 

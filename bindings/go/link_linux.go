@@ -1,6 +1,6 @@
 package cachebudget
 
-// The connection to the daemon, as docs/reader.md specifies it.
+// The connection to the daemon, as docs/architecture.md specifies it.
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
 package cachebudget
 
-// Reads a segment, as docs/reader.md specifies.
+// Reads a segment, as docs/architecture.md specifies.
 
 import (
 	"sync/atomic"
