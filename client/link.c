@@ -10,8 +10,7 @@
 #define QUICK_ATTEMPTS 3
 #define HUNG_AFTER_MS 5000
 
-/* While a new connection waits for its greeting, the old segment counts only if it has a fresh
- * heartbeat. */
+/* While a new connection waits for its greeting, the old segment needs a fresher heartbeat. */
 #define ABANDONED_AFTER_MS 1500
 
 /* The daemon leaves one unread at most. The bound is for a server that floods. */
@@ -106,8 +105,7 @@ static void start_connection(struct link *link) {
         give_up(link, errno == EAGAIN ? NO_ANSWER : errno == EACCES ? NO_PERMISSION : NO_DAEMON);
 }
 
-/* The heartbeat is read first, so that a pause in between can only make it seem older than it is.
- */
+/* The heartbeat is read first, so that a pause in between can only make it seem older. */
 static uint32_t since_heartbeat_ms(const struct link *link) {
     uint32_t beat_ms = segment_heartbeat(link->header);
     return coarse_ms() - beat_ms;
@@ -135,6 +133,7 @@ static const char *map_segment(struct link *link, int fd) {
     if (segment == MAP_FAILED)
         return LINK_NO_RESOURCES;
 
+    /* A later header is mapped over the first, so that readers with no lock always find one. */
     if (!link->header) {
         /* Pairs with link_sequence(). */
         __atomic_store_n(&link->header, segment, __ATOMIC_RELEASE);
@@ -289,8 +288,7 @@ void link_update(struct link *link) {
 static uint32_t heartbeat_age_ms(struct link *link) {
     uint32_t age_ms = since_heartbeat_ms(link) - link->clock_offset_ms;
 
-    /* The offset was measured against a heartbeat that was already old. A fresher one corrects it.
-     */
+    /* The offset was measured against an old heartbeat, and a fresher one corrects it. */
     if ((int32_t)age_ms < 0) {
         link->clock_offset_ms += age_ms;
         return 0;

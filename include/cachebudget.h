@@ -26,7 +26,7 @@
 extern "C" {
 #endif
 
-#define CACHEBUDGET_VERSION "0.2.0"
+#define CACHEBUDGET_VERSION "0.2.1"
 #define CACHEBUDGET_MAX_CPUS 8192
 #define CACHEBUDGET_LEVELS 4
 

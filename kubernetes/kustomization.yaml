@@ -11,7 +11,7 @@ resources:
 images:
   - name: cachebudget
     newName: localhost/cachebudget
-    newTag: 0.2.0
+    newTag: 0.2.1
 
 # A change here restarts the DaemonSet's pods, and applies to containers that start afterwards.
 configMapGenerator:

@@ -116,7 +116,7 @@ fields, such as "head_dim is 0".
 
 *EINVAL*
 	An argument is NULL, a needed field is 0, the counts of bins contradict each other,
-	_budget_size_ is under 328, or the traversal is unknown.
+	_budget_size_ ends before *l4*, or the traversal is unknown.
 
 *EOVERFLOW*
 	A size in bytes would reach 2^63, or a side of the grid 2^32 blocks.

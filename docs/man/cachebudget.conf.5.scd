@@ -15,7 +15,7 @@ The file is optional. *cachebudgetd*(8) reads it at start and on *SIGHUP*, and
 reads it: programs get these settings from the daemon.
 
 Any mistake rejects the whole file, with its name, the line and the cause. To check
-a file before reloading, run *cachebudget show --config* _FILE_.
+a file before reloading, run *cachebudgetd --check --config* _FILE_.
 
 # SECTIONS
 
@@ -76,7 +76,9 @@ not have the same path.
 - Indentation, a byte order mark, CRLF line endings and a path's trailing slash make
   no difference.
 - An unknown section or key is an error, and so is a key set again to another value.
-- A line may have 8,192 bytes, and the file 20,000 lines.
+- A line may have 8,192 bytes, and the file 20,000 lines. That needs an inih that takes
+  its settings at run time, as Debian's does. With another, a line over 198 bytes and a quoted
+  " ;" are errors.
 
 # EXAMPLE
 

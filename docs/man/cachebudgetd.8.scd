@@ -6,7 +6,7 @@ cachebudgetd - publish each cgroup's thread count and cache budgets
 
 # SYNOPSIS
 
-*cachebudgetd* [*--socket* _PATH_] [*--config* _FILE_] [*--root* _DIR_] [*--check*]
+*cachebudgetd* [*--socket* _PATH_] [*--config* _FILE_] [*--root* _DIR_] [*--check* | *--ping*]
 
 # DESCRIPTION
 
@@ -53,6 +53,10 @@ after a failure, and kills it if it hangs for 30.
 	Only read the configuration, and exit with 1 if it is bad. *systemctl reload* runs
 	this first, and so fails on a bad one.
 
+*--ping*
+	Only connect to the socket, and exit with 1 unless a daemon answers within a second. A
+	refusal is an answer. This is for a container's liveness probe.
+
 *--help*, *--usage*, *--version*
 	Print that and exit.
 
@@ -83,7 +87,8 @@ after a failure, and kills it if it hangs for 30.
 
 A low hard limit on open files lowers the first three; the daemon logs those in
 force when it starts. A client past a limit is told why and works out its own
-budget. The daemon logs such refusals, at a limited rate.
+budget. The daemon logs such refusals, and each message that makes it hang up, at a limited
+rate.
 
 So that one user cannot keep the others out, the first three are an eighth higher for a
 user who holds fewer than 64 connections (fewer, where the limits are lowered).

@@ -19,7 +19,7 @@ from ._pools import follow
 from ._tile import (AttentionTiles, Device, GemmTiles, HistogramLaunch, HistogramTiles,
                     tile_attention, tile_gemm, tile_histogram, tile_histogram_device)
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = [
     "Budget", "Level", "fallback_reason", "for_cpus", "get", "wait", "watch", "watch_async",
     "follow", "Worker", "place",
