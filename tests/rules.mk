@@ -24,8 +24,6 @@ $(BUILD)/tests/system/programs/%: $(BUILD)/objects/tests/system/programs/%.o $(B
 	$(call start,LD)
 	$(LINK) $^ -pthread -o $@
 
-TEST_PARTS := test-unit test-sanitized test-threads test-load test-system
-
 # One after the other, even with -j: they would slow each other down and mix their output.
 test:
 	set -e; for part in $(TEST_PARTS); do $(MAKE) $(if $(filter 1,$(V)),,-s) $$part; done
