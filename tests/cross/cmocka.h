@@ -15,7 +15,6 @@
 struct CMUnitTest {
     const char *name;
     void (*run)(void **state);
-    int (*setup)(void **state), (*teardown)(void **state);
 };
 
 static jmp_buf skipping;
@@ -33,9 +32,7 @@ static jmp_buf skipping;
 #define assert_null(pointer) assert_ptr_equal(pointer, NULL)
 #define assert_non_null(pointer) assert_ptr_not_equal(pointer, NULL)
 #define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
-#define assert_string_not_equal(a, b) assert_true(strcmp(a, b) != 0)
 #define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
-#define assert_memory_not_equal(a, b, size) assert_true(memcmp(a, b, size) != 0)
 #define assert_int_not_equal(a, b) assert_true((uintmax_t)(a) != (uintmax_t)(b))
 
 #define assert_in_range(value, least, most)                                                        \
@@ -53,15 +50,8 @@ static inline void require_equal(uintmax_t a, uintmax_t b, const char *file, int
         errx(EXIT_FAILURE, "%s:%d: %jd is not %jd", file, line, (intmax_t)a, (intmax_t)b);
 }
 
-#define cmocka_unit_test(test) ((struct CMUnitTest){#test, test, NULL, NULL})
-#define cmocka_unit_test_setup_teardown(test, setup, teardown)                                     \
-    ((struct CMUnitTest){#test, test, setup, teardown})
-#define cmocka_run_group_tests(tests, setup, teardown)                                             \
-    run_group(tests, sizeof(tests) / sizeof *(tests), setup, teardown)
-
-static inline void run_fixture(int (*fixture)(void **), void **state) {
-    assert_true(!fixture || fixture(state) == 0);
-}
+#define cmocka_unit_test(test) ((struct CMUnitTest){#test, test})
+#define cmocka_run_group_tests(tests, ...) run_group(tests, sizeof(tests) / sizeof *(tests))
 
 /* qemu-user can fork while another thread holds one of its own locks, which hangs the child. */
 static inline void skip_if_it_hangs_the_emulator(const struct CMUnitTest *test) {
@@ -73,27 +63,21 @@ static inline void skip_if_it_hangs_the_emulator(const struct CMUnitTest *test) 
     }
 }
 
-static inline void run_test(const struct CMUnitTest *test, void *state) {
+static inline void run_test(const struct CMUnitTest *test) {
     printf("[ RUN      ] %s\n", test->name);
     fflush(stdout);
-    run_fixture(test->setup, &state);
     if (setjmp(skipping) == 0) {
         skip_if_it_hangs_the_emulator(test);
-        test->run(&state);
+        test->run(NULL);
         printf("[       OK ] %s\n", test->name);
     } else {
         printf("[  SKIPPED ] %s\n", test->name);
     }
-    run_fixture(test->teardown, &state);
 }
 
-static inline int run_group(const struct CMUnitTest *tests, size_t count, int (*setup)(void **),
-                            int (*teardown)(void **)) {
-    void *state = NULL;
-
-    run_fixture(setup, &state);
+static inline int run_group(const struct CMUnitTest *tests, size_t count) {
     for (size_t i = 0; i < count; i++)
-        run_test(&tests[i], state);
-    run_fixture(teardown, &state);
+        if (tests[i].run)
+            run_test(&tests[i]);
     return EXIT_SUCCESS;
 }

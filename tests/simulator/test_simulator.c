@@ -93,15 +93,3 @@ TEST(a_traced_kernel_shows_every_line_that_it_uses) {
     trace_run(&caches, 1, gemm_work, &(struct gemm){m, n, k, a, b, c});
     assert_in_range(caches.levels[1].misses, lines, lines + 8);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_loop_misses_once_if_it_fits_and_else_always),
-        cmocka_unit_test(threads_evict_each_other_only_where_they_share),
-        cmocka_unit_test(threads_take_turns_at_each_access),
-        cmocka_unit_test(the_least_recently_used_line_goes),
-        cmocka_unit_test(scattered_pages_conflict_in_a_full_cache),
-        cmocka_unit_test(a_traced_kernel_shows_every_line_that_it_uses),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

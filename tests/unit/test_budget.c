@@ -223,18 +223,3 @@ TEST(the_rule_agrees_with_its_definition_on_random_machines) {
         check_local_and_last(&snapshot, &online);
     }
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(eight_cpus_in_pairs_are_four_cores),
-        cmocka_unit_test(every_field_of_a_worked_example),
-        cmocka_unit_test(a_pinned_main_thread_narrows_unless_that_is_turned_off),
-        cmocka_unit_test(under_lxcfs_the_affinity_is_believed_and_its_cpus_are_probed),
-        cmocka_unit_test(an_affinity_that_the_machine_lacks_gets_guessed_caches),
-        cmocka_unit_test(a_cpuset_with_no_online_cpu_gets_them_all),
-        cmocka_unit_test(a_configured_size_overrides_and_a_missing_level_is_shared_by_a_package),
-        cmocka_unit_test(the_largest_machine_does_not_overflow),
-        cmocka_unit_test(the_rule_agrees_with_its_definition_on_random_machines),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -193,21 +193,3 @@ TEST(quotas_compare_exactly_at_any_size) {
     assert_int_equal(quota_smaller(huge, third).quota_us, third.quota_us);
     assert_int_equal(quota_smaller((struct quota){0}, huge).quota_us, huge.quota_us);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_parents_quota_holds_whatever_the_child_says),
-        cmocka_unit_test(a_v1_quota_rounds_both_ways),
-        cmocka_unit_test(a_cpuset_comes_from_the_nearest_ancestor_that_has_one),
-        cmocka_unit_test(on_a_hybrid_host_each_controller_has_its_own_path),
-        cmocka_unit_test(an_unprefixed_cpuset_mount_works),
-        cmocka_unit_test(a_mount_of_a_subtree_shows_the_cgroups_below_it),
-        cmocka_unit_test(the_mount_that_shows_most_wins_unless_it_is_covered),
-        cmocka_unit_test(in_a_namespace_the_root_has_limits_and_the_outside_is_is_hidden),
-        cmocka_unit_test(what_cannot_be_read_is_flagged_and_the_rest_still_holds),
-        cmocka_unit_test(a_cgroup_is_found_by_any_spelling_of_its_name),
-        cmocka_unit_test(a_name_that_only_some_v1_hierarchies_have_takes_their_ancestors),
-        cmocka_unit_test(quotas_compare_exactly_at_any_size),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -515,25 +515,3 @@ ROOT_TEST(no_call_changes_errno) {
     fake_daemon_stop(&daemon);
     assert_errno_is_kept(&daemon, root);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_waiter_returns_whoever_takes_the_wake_up),
-        cmocka_unit_test(get_does_not_wait_for_a_thread_in_upkeep),
-        cmocka_unit_test(a_handler_can_read_while_its_own_thread_is_in_upkeep_and_ends_a_wait),
-        cmocka_unit_test(a_child_forked_while_another_thread_is_in_upkeep_recovers),
-        cmocka_unit_test(a_child_trusts_no_pointer_of_an_interrupted_upkeep),
-        cmocka_unit_test(a_child_leaves_its_parents_wake_up_alone),
-        cmocka_unit_test(descriptors_closed_under_the_handle_are_never_touched_again),
-        cmocka_unit_test(a_program_that_closed_its_standard_streams_gets_their_numbers_back),
-        cmocka_unit_test(running_out_of_descriptors_lifts_no_limit_and_is_flagged),
-        cmocka_unit_test(a_handle_opened_with_no_descriptors_guesses_and_then_recovers),
-        cmocka_unit_test(closing_a_handle_that_lost_its_descriptors_spares_another_handles),
-        cmocka_unit_test(the_polled_descriptor_outlives_the_loss_of_any_one_member),
-        cmocka_unit_test(wake_ends_every_wait_or_else_the_next),
-        cmocka_unit_test(a_cancelled_waiter_leaves_the_others_waiting),
-        cmocka_unit_test(only_wait_acts_on_a_pending_cancel),
-        cmocka_unit_test(no_call_changes_errno),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

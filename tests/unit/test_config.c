@@ -213,18 +213,3 @@ ROOT_TEST(the_shipped_file_has_a_valid_example_of_every_key) {
     for (unsigned level = 0; level < CACHEBUDGET_LEVELS; level++)
         assert_true(config.sizes[level].line && config.sharers[level].line);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_file_as_people_type_it_means_what_the_clean_one_does),
-        cmocka_unit_test(a_mistake_is_named_with_its_line_and_changes_nothing),
-        cmocka_unit_test(the_tail_of_a_long_comment_never_sets_a_key),
-        cmocka_unit_test(only_a_quote_that_starts_the_value_hides_a_comment),
-        cmocka_unit_test(a_long_bad_line_is_still_named_with_its_cause),
-        cmocka_unit_test(what_is_no_text_file_is_refused_and_only_the_default_may_be_missing),
-        cmocka_unit_test(the_longest_path_wins_by_whole_components),
-        cmocka_unit_test(groups_may_share_a_label_of_any_length),
-        cmocka_unit_test(the_shipped_file_has_a_valid_example_of_every_key),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

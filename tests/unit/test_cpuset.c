@@ -126,16 +126,3 @@ TEST(sizes_take_any_unit_and_default_to_kib) {
         assert_true(size_parse(invalid[i], &bytes) < 0);
     assert_int_equal(bytes, 8 * GIB);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lists_parse_as_the_kernel_and_people_write_them),
-        cmocka_unit_test(a_bad_list_leaves_the_set_alone),
-        cmocka_unit_test(maps_are_read_from_the_right),
-        cmocka_unit_test(a_map_may_be_long_but_not_name_a_cpu_past_the_limit),
-        cmocka_unit_test(random_sets_survive_every_form),
-        cmocka_unit_test(a_mask_that_is_too_small_is_left_alone),
-        cmocka_unit_test(sizes_take_any_unit_and_default_to_kib),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -74,12 +74,3 @@ TEST(the_caps_fit_the_descriptor_limit) {
         assert_true(capacity.groups > 0 && capacity.connections_a_group < capacity.connections);
     }
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_probe_that_loses_a_cpu_is_made_again),
-        cmocka_unit_test(a_cpu_that_left_and_returned_within_a_probe_is_right_after_the_check),
-        cmocka_unit_test(the_caps_fit_the_descriptor_limit),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -77,15 +77,3 @@ TEST(torchrun_divides_the_task_that_srun_gave_it) {
         ENVIRONMENT("SLURM_CPUS_PER_TASK=32", "SLURM_STEP_TASKS_PER_NODE=2", "LOCAL_WORLD_SIZE=2"),
         32, "SLURM_CPUS_PER_TASK");
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(schedulers_state_a_share),
-        cmocka_unit_test(what_is_no_count_is_ignored),
-        cmocka_unit_test(ranks_divide_the_group_but_not_their_own_affinity),
-        cmocka_unit_test(ranks_divide_a_job_once),
-        cmocka_unit_test(srun_lists_tasks_by_node),
-        cmocka_unit_test(torchrun_divides_the_task_that_srun_gave_it),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

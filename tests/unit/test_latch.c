@@ -148,10 +148,3 @@ TEST(a_read_is_whole_and_current_wherever_a_writer_dies) {
             assert_int_equal(shared.sequence, WRITES - (dying > 0));
         }
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_read_is_whole_and_current_wherever_a_writer_dies),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -130,16 +130,3 @@ TEST(names) {
     assert_int_equal(cachebudget_layer_from_name(""), CACHEBUDGET_LAYER_NONE);
     assert_int_equal(cachebudget_layer_from_name(NULL), CACHEBUDGET_LAYER_NONE);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(counts_ratios_and_equivalents),
-        cmocka_unit_test(layers_nest_as_the_machine_has_them),
-        cmocka_unit_test(a_lone_layer_over_several_packages_is_the_machine),
-        cmocka_unit_test(a_cpuset_has_layers_of_its_own),
-        cmocka_unit_test(the_last_level_cache_is_the_first_known),
-        cmocka_unit_test(the_callers_size_is_honoured),
-        cmocka_unit_test(names),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -274,21 +274,3 @@ ROOT_TEST(a_lock_holder_of_another_cgroup_is_no_peer) {
     assert_false(samples_process(client, outsider));
     cachebudget_close(client);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(offers_are_max_min_fair),
-        cmocka_unit_test(a_step_is_followed_once_and_a_short_burst_not_at_all),
-        cmocka_unit_test(a_load_between_the_thresholds_changes_nothing),
-        cmocka_unit_test(one_long_sample_is_enough),
-        cmocka_unit_test(weights_quotas_and_siblings_of_v2),
-        cmocka_unit_test(weights_quotas_and_siblings_of_v1),
-        cmocka_unit_test(a_host_of_siblings_is_listed_only_in_part),
-        cmocka_unit_test(costly_samples_are_rarer_but_never_more_than_a_second_apart),
-        cmocka_unit_test(one_cgroup_cannot_use_up_the_domains),
-        cmocka_unit_test(a_containers_mount_is_told_from_the_hosts),
-        cmocka_unit_test(followers_find_each_other_until_they_end),
-        cmocka_unit_test(a_lock_holder_of_another_cgroup_is_no_peer),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -324,24 +324,3 @@ TEST(pinning_moves_the_calling_thread_alone) {
     assert_memory_equal(before, after, sizeof before);
     cachebudget_placement_free(placement);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(policies_permutes_and_offsets),
-        cmocka_unit_test(a_place_is_a_cores_first_usable_cpu),
-        cmocka_unit_test(the_quota_caps_only_the_default_count),
-        cmocka_unit_test(kinds),
-        cmocka_unit_test(the_fastest_kind_comes_first),
-        cmocka_unit_test(cores_outside_the_l3_come_last_of_their_kind),
-        cmocka_unit_test(isolated_cpus_come_last),
-        cmocka_unit_test(nodes),
-        cmocka_unit_test(subsets),
-        cmocka_unit_test(a_wrong_subset_names_the_item),
-        cmocka_unit_test(a_subset_has_at_most_16_items),
-        cmocka_unit_test(wrong_options),
-        cmocka_unit_test(options_of_other_sizes),
-        cmocka_unit_test(the_largest_machine),
-        cmocka_unit_test(pinning_moves_the_calling_thread_alone),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -203,11 +203,3 @@ TEST(any_subset_is_applied_or_named) {
     }
     assert_true(applied > ROUNDS / 4);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(placements_are_sound),
-        cmocka_unit_test(any_subset_is_applied_or_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

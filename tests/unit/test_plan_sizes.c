@@ -88,14 +88,3 @@ TEST(structs_without_a_size_keep_theirs) {
     assert_int_equal(sizeof(struct cachebudget_layer), 16);
     assert_int_equal(sizeof(struct cachebudget_place_error), 256);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(attention),
-        cmocka_unit_test(gemm),
-        cmocka_unit_test(histogram),
-        cmocka_unit_test(a_worker_is_copied_by_size),
-        cmocka_unit_test(structs_without_a_size_keep_theirs),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -264,23 +264,3 @@ ROOT_TEST(a_shared_cache_is_read_once) {
     assert_int_equal(probe_machine(&tree, &online, &machine, NULL), 0);
     assert_int_equal(sizes_read, 8 + 8 + 2);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_private_l2_is_found_at_any_index),
-        cmocka_unit_test(sharers_may_list_a_cache_under_different_indexes),
-        cmocka_unit_test(an_unusable_size_is_guessed_and_the_sharing_kept),
-        cmocka_unit_test(the_map_stands_in_for_the_list),
-        cmocka_unit_test(siblings_share_from_l2_up_and_offline_cpus_never),
-        cmocka_unit_test(a_core_with_no_caches_gets_guessed_ones),
-        cmocka_unit_test(an_empty_root_still_gives_a_flagged_budget),
-        cmocka_unit_test(without_a_list_each_cpu_says_whether_it_is_online),
-        cmocka_unit_test(cautious_sizes_follow_the_machines_architecture),
-        cmocka_unit_test(kinds_come_from_the_first_source_that_tells_them_apart),
-        cmocka_unit_test(nodes_that_overlap_or_leave_cpus_out_still_partition_them),
-        cmocka_unit_test(a_die_counts_only_where_the_kernel_knows_it),
-        cmocka_unit_test(input_past_a_limit_is_noted_and_never_read_whole),
-        cmocka_unit_test(a_shared_cache_is_read_once),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -201,14 +201,3 @@ ROOT_TEST(client_accepts_the_greeting) {
     assert_budget(&budget);
     cachebudget_close(client);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(segment_reads_exactly),
-        cmocka_unit_test(fewer_threads_than_the_inputs_give_are_a_cap_for_any_cpus),
-        cmocka_unit_test(the_same_inputs_give_the_recorded_copy),
-        cmocka_unit_test(caps_that_only_the_inputs_show_lower_the_counts),
-        cmocka_unit_test(client_accepts_the_greeting),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

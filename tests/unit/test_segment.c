@@ -186,16 +186,3 @@ TEST(a_wrong_magic_version_or_budget_is_refused) {
     segment_write(segment, &sent);
     assert_int_equal(read_budget(segment, segment_size(CPUS), &budget), -EBADMSG);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_snapshot_comes_back_whole),
-        cmocka_unit_test(a_writer_that_died_half_way_leaves_the_last_snapshot),
-        cmocka_unit_test(every_truncation_is_refused),
-        cmocka_unit_test(no_corrupt_byte_takes_the_reader_out_of_bounds),
-        cmocka_unit_test(whatever_is_configured_or_capped_on_any_machine_is_read_back),
-        cmocka_unit_test(longer_structs_are_cut_and_shorter_ones_filled_with_zeros),
-        cmocka_unit_test(a_wrong_magic_version_or_budget_is_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -42,10 +42,3 @@ ROOT_TEST(impossible_numbers_are_refused) {
     assert_refused_with(good, machine.cautious_last, CACHE_SIZE_MAX + 1);
     cachebudget_snapshot_free(good);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(impossible_numbers_are_refused),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -277,24 +277,3 @@ ROOT_TEST(a_tall_step_of_the_last_tlb_is_not_taken_for_l3) {
     assert_int_equal(found[L3].result, RESULT_AGREES);
     assert_int_equal(found[L4].result, RESULT_ABSENT);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(clean_curves_give_their_sizes),
-        cmocka_unit_test(caches_that_keep_part_of_a_larger_set_are_not_overrated),
-        cmocka_unit_test(the_first_tlb_and_page_walks_in_memory_are_no_caches),
-        cmocka_unit_test(bursts_of_noise_change_nothing),
-        cmocka_unit_test(a_size_is_never_sure_and_wrong_in_heavy_noise),
-        cmocka_unit_test(a_busy_sibling_thread_makes_every_size_unsure),
-        cmocka_unit_test(a_sibling_that_holds_a_fixed_part_of_l1_does_too),
-        cmocka_unit_test(two_steps_that_merge_are_unsure),
-        cmocka_unit_test(a_size_that_moves_between_runs_is_unsure),
-        cmocka_unit_test(a_rise_that_starts_early_gives_no_smaller_size_for_sure),
-        cmocka_unit_test(flat_short_and_empty_curves_have_no_false_step),
-        cmocka_unit_test(results),
-        cmocka_unit_test(an_unseen_thread_may_hold_half_of_a_private_l2),
-        cmocka_unit_test(guessed_and_unlisted_levels_are_found),
-        cmocka_unit_test(a_tall_step_of_the_last_tlb_is_not_taken_for_l3),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

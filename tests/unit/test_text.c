@@ -30,12 +30,3 @@ TEST(only_the_copy_keeps_all_of_a_long_text) {
     assert_string_equal(strchr(cut.text, '.'), "...");
     assert_int_equal(strlen(whole), 8000);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sizes_read_in_kib_and_mib_and_never_round_up),
-        cmocka_unit_test(outside_text_cannot_drive_a_terminal),
-        cmocka_unit_test(only_the_copy_keeps_all_of_a_long_text),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

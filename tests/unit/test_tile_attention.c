@@ -149,17 +149,3 @@ TEST(structs_may_be_of_another_release) {
                                                 sizeof tiles, NULL),
                      -E2BIG);
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(published_values),
-        cmocka_unit_test(tiles_have_a_floor_and_the_query_tile_a_ceiling),
-        cmocka_unit_test(a_single_pass_keeps_no_keys),
-        cmocka_unit_test(few_queries_leave_more_to_the_keys),
-        cmocka_unit_test(tiles_fit_unless_one_is_the_minimum),
-        cmocka_unit_test(any_shape_gives_tiles_or_an_overflow),
-        cmocka_unit_test(bad_input_is_named),
-        cmocka_unit_test(structs_may_be_of_another_release),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

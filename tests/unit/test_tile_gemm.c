@@ -158,17 +158,3 @@ TEST(bad_input_is_named) {
     shape.reserved = 1;
     assert_refused(gemm, &budget, shape, -E2BIG, "reserved");
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(published_values),
-        cmocka_unit_test(a_shared_cache_offers_its_share_of_the_ways),
-        cmocka_unit_test(unknown_few_or_guessed_ways_fall_back_on_the_budget),
-        cmocka_unit_test(an_l3_share_below_the_l2_still_gives_a_wide_block),
-        cmocka_unit_test(the_traversal_follows_the_size_of_both_operands),
-        cmocka_unit_test(blocks_fit_unless_they_are_the_minimum),
-        cmocka_unit_test(any_shape_gives_blocks_or_an_overflow),
-        cmocka_unit_test(bad_input_is_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

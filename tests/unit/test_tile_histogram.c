@@ -235,21 +235,3 @@ TEST(a_bad_device_is_named) {
     huge.min_bins = 1;
     assert_non_null(strstr(refusal(device, huge, -EOVERFLOW), "buffers' bytes"));
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_histogram_fits_when_it_is_under_l2_and_l3_together),
-        cmocka_unit_test(uneven_columns_fit_by_their_total),
-        cmocka_unit_test(blocks_and_strips_follow_l1),
-        cmocka_unit_test(tiles_fit_unless_they_are_the_minimum),
-        cmocka_unit_test(bad_input_is_named),
-        cmocka_unit_test(blocks_double_up_to_four_a_unit),
-        cmocka_unit_test(a_loaded_device_takes_the_cheaper_way),
-        cmocka_unit_test(idle_units_favour_atomics),
-        cmocka_unit_test(local_memory_has_four_conditions),
-        cmocka_unit_test(work_groups_and_buffers),
-        cmocka_unit_test(any_device_covers_the_rows),
-        cmocka_unit_test(a_bad_device_is_named),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -91,14 +91,3 @@ TEST(bad_input) {
     assert_int_equal(cachebudget_traverse(CACHEBUDGET_TRAVERSAL_LINEAR, 1, 1, 0, NULL), -EINVAL);
     assert_string_equal(cachebudget_traversal_name(0), "unknown");
 }
-
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(small_grids),
-        cmocka_unit_test(each_traversal_visits_each_block_once),
-        cmocka_unit_test(hilbert_steps_to_a_neighbour_on_a_square_of_any_power_of_two),
-        cmocka_unit_test(the_largest_grid_ends_in_its_last_column),
-        cmocka_unit_test(bad_input),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
