@@ -90,7 +90,7 @@ void check_tree(const struct tree *tree) {
         fail("%s", refusal_text(tree).text);
 }
 
-void flush_output(void) {
+static void flush_output(void) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
     warn_user("cannot write the output: %s", strerror(errno));

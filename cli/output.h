@@ -46,8 +46,6 @@ int check_result(int result);
 /* Fails if a read met such a shortage, or input past a limit. Call it before printing a result. */
 void check_tree(const struct tree *tree);
 
-void flush_output(void);
-
 /*
  * Flushes the output, then returns whether `fd`, which may be -1, became readable in time. Ends the
  * tool as soon as the output has no reader.

@@ -133,7 +133,6 @@ static const char *map_segment(struct link *link, int fd) {
     if (segment == MAP_FAILED)
         return LINK_NO_RESOURCES;
 
-    /* A later header is mapped over the first, so that readers with no lock always find one. */
     if (!link->header) {
         /* Pairs with link_sequence(). */
         __atomic_store_n(&link->header, segment, __ATOMIC_RELEASE);

@@ -25,8 +25,7 @@ struct link {
     uint32_t membership_hash; /* from the greeting; 0 if it had none */
     const char *failure;
 
-    /* Set once, so that link_sequence() needs no lock. Each new segment's page replaces it in
-     * place. */
+    /* Set once, so that link_sequence() needs no lock. Each new segment is mapped over it. */
     const struct cachebudget_segment_header *header;
     const struct cachebudget_segment_header *segment; /* NULL if there is none to be read */
     size_t segment_size;

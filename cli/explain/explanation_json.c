@@ -22,7 +22,7 @@ static json_t *config_line_json(const struct explanation *explanation, unsigned 
     return json_pack("{so si}", "file", cgroup_json(explanation->config_file), "line", line);
 }
 
-/* The keys of later releases appear only where they are set. */
+/* All keys but `fill` appear only where they are set. */
 static json_t *config_json(const struct explanation *explanation) {
     json_t *object =
         json_pack("{so}", "fill", config_line_json(explanation, explanation->fill.line));

@@ -33,13 +33,14 @@ unsigned budget_threads(unsigned cpu_count, struct quota quota) {
     return (unsigned)MAX(1, MIN(cpu_count, quota.quota_us / quota.period_us));
 }
 
-unsigned budget_threads_ceil(unsigned cpu_count, struct quota quota) {
+static unsigned threads_ceil(unsigned cpu_count, struct quota quota) {
     if (!quota.quota_us)
         return cpu_count;
     return (unsigned)MIN(cpu_count, (quota.quota_us - 1) / quota.period_us + 1);
 }
 
-unsigned budget_balanced_cpus(const struct machine *machine, const struct cpuset *cpus) {
+/* How many of `cpus` the scheduler spreads threads over: 0 if all of them are isolated. */
+static unsigned balanced_cpus(const struct machine *machine, const struct cpuset *cpus) {
     unsigned count = 0;
 
     for (unsigned cpu = 0; cpu < machine->cpu_count; cpu++)
@@ -49,7 +50,7 @@ unsigned budget_balanced_cpus(const struct machine *machine, const struct cpuset
 
 unsigned budget_thread_limit(const struct machine *machine, const struct cpuset *cpus,
                              unsigned max_threads) {
-    unsigned balanced = budget_balanced_cpus(machine, cpus);
+    unsigned balanced = balanced_cpus(machine, cpus);
     return lower_cap(balanced ? balanced : cpuset_count(cpus), max_threads);
 }
 
@@ -199,7 +200,7 @@ void budget_compute(const struct machine *machine, const struct cpuset *cpus, st
     *budget = (struct cachebudget){
         .threads = threads,
         .threads_now = threads,
-        .threads_ceil = budget_threads_ceil(limit, quota),
+        .threads_ceil = threads_ceil(limit, quota),
         .group_threads = threads,
         .cpus = cpuset_count(cpus),
         .cores = link_cores(&rule),

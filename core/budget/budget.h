@@ -8,12 +8,8 @@
 void budget_compute(const struct machine *machine, const struct cpuset *cpus, struct quota quota,
                     const struct policy *policy, struct cachebudget *budget);
 
-/* `threads` and `threads_ceil` for that many CPUs. */
+/* `threads` for that many CPUs. */
 unsigned budget_threads(unsigned cpu_count, struct quota quota);
-unsigned budget_threads_ceil(unsigned cpu_count, struct quota quota);
-
-/* How many of `cpus` the scheduler spreads threads over: 0 if all of them are isolated. */
-unsigned budget_balanced_cpus(const struct machine *machine, const struct cpuset *cpus);
 
 /* The most threads that `cpus` can have, whatever the quota. */
 unsigned budget_thread_limit(const struct machine *machine, const struct cpuset *cpus,

@@ -14,8 +14,9 @@ void snapshot_release(struct cachebudget_snapshot *snapshot) {
     machine_release(&snapshot->machine);
 }
 
-unsigned snapshot_group_threads(const struct cachebudget_snapshot *snapshot,
-                                const struct cpuset *cpus) {
+/* The process's own cap does not count. */
+static unsigned group_threads_on(const struct cachebudget_snapshot *snapshot,
+                                 const struct cpuset *cpus) {
     unsigned limit = budget_thread_limit(&snapshot->machine, cpus, snapshot->policy.max_threads);
     return budget_threads(limit, snapshot->limits.quota);
 }
@@ -29,7 +30,7 @@ void snapshot_budget_for(const struct cachebudget_snapshot *snapshot, const stru
     policy.max_threads = lower_cap(policy.max_threads, snapshot->own_max_threads);
     budget_compute(&snapshot->machine, cpus, snapshot->limits.quota, &policy, budget);
     if (snapshot->own_max_threads)
-        budget->group_threads = snapshot_group_threads(snapshot, cpus);
+        budget->group_threads = group_threads_on(snapshot, cpus);
     budget->generation = generation;
     budget->source = source;
     if (snapshot->limits.guessed)

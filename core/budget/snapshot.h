@@ -31,10 +31,6 @@ struct snapshot_inputs {
 int snapshot_assemble(struct cachebudget_snapshot *snapshot, const struct snapshot_inputs *inputs);
 void snapshot_release(struct cachebudget_snapshot *snapshot);
 
-/* The threads that the group would have on `cpus`: the process's own cap does not count. */
-unsigned snapshot_group_threads(const struct cachebudget_snapshot *snapshot,
-                                const struct cpuset *cpus);
-
 /* The budget of other CPUs, all online, with this one's generation and source. */
 void snapshot_budget_for(const struct cachebudget_snapshot *snapshot, const struct cpuset *cpus,
                          struct cachebudget *budget);

@@ -54,14 +54,8 @@ void usage_read_throttling(struct tree *tree, const struct cgroup_directory *cpu
     };
 }
 
-void usage_read_time(struct tree *tree, const struct cgroup_directory *cpu, struct usage *usage) {
-    usage_read_throttling(tree, cpu, usage);
-    if (!cpu->unified)
-        usage->used_us = ns_to_us(read_cpuacct_ns(tree, cpu));
-}
-
-uint64_t usage_read_pressure(struct tree *tree, const struct mounts *mounts,
-                             const struct cgroup_directory *cpu) {
+static uint64_t read_pressure(struct tree *tree, const struct mounts *mounts,
+                              const struct cgroup_directory *cpu) {
     const char *text = cpu->unified ? read_file(tree, cpu->path, "cpu.pressure") : NULL;
 
     for (size_t i = 0; !cpu->unified && cpu->name && !text && i < mounts->count; i++) {
@@ -77,8 +71,10 @@ uint64_t usage_read_pressure(struct tree *tree, const struct mounts *mounts,
 
 void usage_read(struct tree *tree, const struct mounts *mounts, const struct cgroup_directory *cpu,
                 struct usage *usage) {
-    usage_read_time(tree, cpu, usage);
-    usage->pressure_us = usage_read_pressure(tree, mounts, cpu);
+    usage_read_throttling(tree, cpu, usage);
+    if (!cpu->unified)
+        usage->used_us = ns_to_us(read_cpuacct_ns(tree, cpu));
+    usage->pressure_us = read_pressure(tree, mounts, cpu);
 }
 
 static void add_known(uint64_t *sum, uint64_t part) {

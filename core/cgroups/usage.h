@@ -24,12 +24,9 @@ struct thread_counts {
 void usage_read(struct tree *tree, const struct mounts *mounts, const struct cgroup_directory *cpu,
                 struct usage *usage);
 
-/* Parts of that: cpu.stat alone, which with v1 lacks the time used; all but the pressure; that. */
+/* Only cpu.stat, which lacks the pressure, and with v1 the time used. */
 void usage_read_throttling(struct tree *tree, const struct cgroup_directory *cpu,
                            struct usage *usage);
-void usage_read_time(struct tree *tree, const struct cgroup_directory *cpu, struct usage *usage);
-uint64_t usage_read_pressure(struct tree *tree, const struct mounts *mounts,
-                             const struct cgroup_directory *cpu);
 
 /* How many may be read. With more threads `runnable` is an estimate; with more cgroups, unknown. */
 struct thread_effort {
