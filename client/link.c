@@ -94,8 +94,6 @@ static void start_connection(struct link *link) {
     link->attempts--;
     link->connections++;
     link->connected_ms = coarse_ms();
-    if (link->state == LINK_DOWN)
-        link->state = LINK_CONNECTING;
 
     int type = SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK;
     int fd = owned_fd_adopt(&link->socket, socket(AF_UNIX, type, 0));

@@ -8,8 +8,7 @@
 #include "core/budget/segment.h"
 
 enum link_state {
-    LINK_DOWN,         /* there is no connection, and `failure` says why */
-    LINK_CONNECTING,   /* the greeting is awaited */
+    LINK_DOWN,         /* the greeting is awaited, or else `failure` says why there is none */
     LINK_RECONNECTING, /* the last connection's segment is followed until the next is greeted */
     LINK_UP,
     LINK_UP_UNSHARED, /* the daemon has no share for this follower, which then samples by itself */

@@ -15,53 +15,63 @@
 #define THREADS_MAX 64
 #define STACK_SIZE (256 * KIB)
 
-/* A signal ends a lingering close, so each thread gets one this often. */
+/* A follower leaves a request or two unread. A longer queue is not the loop's to empty. */
+#define PLAIN_MESSAGES_MAX 8
+
+/* A signal ends a lingering close, so whoever closes gets one this often. */
 #define INTERRUPT_NS 1000000
 
-struct closing {
+struct closer_job {
     int fd;
-    STAILQ_ENTRY(closing) in_queue;
+    bool is_done, then_close;
+    STAILQ_ENTRY(closer_job) in_queue;
 };
 
+/* It guards these and the jobs' flags, and is never held over a call that may block. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static STAILQ_HEAD(, closing) queue = STAILQ_HEAD_INITIALIZER(queue);
+static STAILQ_HEAD(, closer_job) queue = STAILQ_HEAD_INITIALIZER(queue);
 static unsigned threads, backlog;
 
-void closer_forbid_descriptors(__attribute__((unused)) int listener) {
+void closer_forbid_descriptors(int listener) {
+    setsockopt(listener, SOL_SOCKET, SO_PASSSEC, &(int){0}, sizeof(int)); /* see closer_peek() */
 #ifdef SO_PASSRIGHTS
     setsockopt(listener, SOL_SOCKET, SO_PASSRIGHTS, &(int){0}, sizeof(int));
 #endif
 }
 
-/* Under SO_PASSCRED every message has control data, which tells an empty one from the end. */
-static bool next_message(int fd, int flags) {
-    struct msghdr message = {0};
+/* Credentials tell an empty message from the end. There is room for them, and for nothing else. */
+enum next_message closer_peek(int fd) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
     ssize_t length;
 
+    setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     do
-        length = recvmsg(fd, &message, flags | MSG_DONTWAIT);
+        length = recvmsg(fd, &message, MSG_PEEK | MSG_DONTWAIT);
     while (length < 0 && errno == ECONNRESET);
-    return length >= 0 && (message.msg_flags & MSG_CTRUNC);
+    if (length < 0 || !message.msg_controllen)
+        return NO_MESSAGE;
+    return message.msg_flags & MSG_CTRUNC ? MESSAGE_WITH_DESCRIPTORS : PLAIN_MESSAGE;
 }
 
-/* Returns -1 if there is none, and the thread must then end. */
-static int take_next(bool closed_one) {
-    pthread_mutex_lock(&lock);
-    AUTO_FREE struct closing *first = STAILQ_FIRST(&queue);
-    backlog -= closed_one;
-    if (first)
-        STAILQ_REMOVE_HEAD(&queue, in_queue);
-    else
-        threads--;
-    pthread_mutex_unlock(&lock);
-    return first ? first->fd : -1;
+static void discard_message(int fd) {
+    recv(fd, &(char){0}, 1, MSG_DONTWAIT);
+}
+
+static void discard_messages(int fd) {
+    while (closer_peek(fd) != NO_MESSAGE)
+        discard_message(fd);
+}
+
+static void close_descriptor(int fd) {
+    close(fd);
 }
 
 static void on_interrupt(int signal) {
     (void)signal;
 }
 
-static void *close_queued(void *unused) {
+static void run_interrupted(void action(int), int fd) {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
     const struct itimerspec ticks = {{.tv_nsec = INTERRUPT_NS}, {.tv_nsec = INTERRUPT_NS}};
     sigset_t interrupt;
@@ -75,14 +85,31 @@ static void *close_queued(void *unused) {
     bool has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
     if (has_timer)
         timer_settime(timer, 0, &ticks, NULL);
-
-    for (int fd = take_next(false); fd >= 0; fd = take_next(true)) {
-        while (next_message(fd, 0)) /* closing alone would not, if `fd` is a copy */
-            continue;
-        close(fd);
-    }
+    action(fd);
     if (has_timer)
         timer_delete(timer);
+}
+
+static void *run_jobs(void *unused) {
+    pthread_mutex_lock(&lock);
+    for (struct closer_job *job; (job = STAILQ_FIRST(&queue));) {
+        STAILQ_REMOVE_HEAD(&queue, in_queue);
+        if (!job->then_close) {
+            pthread_mutex_unlock(&lock);
+            run_interrupted(discard_messages, job->fd);
+            pthread_mutex_lock(&lock);
+        }
+        job->is_done = true;
+        if (job->then_close) {
+            backlog--; /* close() frees the descriptor before it can block */
+            pthread_mutex_unlock(&lock);
+            run_interrupted(close_descriptor, job->fd);
+            free(job);
+            pthread_mutex_lock(&lock);
+        }
+    }
+    threads--;
+    pthread_mutex_unlock(&lock);
     return unused;
 }
 
@@ -93,28 +120,53 @@ static bool start_thread(void) {
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    bool started = pthread_create(&thread, &attributes, close_queued, NULL) == 0;
+    bool started = pthread_create(&thread, &attributes, run_jobs, NULL) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
 
-void closer_close(int fd) {
-    struct closing *closing;
+struct closer_job *closer_empty(int fd) {
+    enum next_message next;
+    struct closer_job *job;
 
     shutdown(fd, SHUT_RDWR); /* no more can arrive */
-    setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
-    if (!next_message(fd, MSG_PEEK) || !(closing = malloc(sizeof *closing))) {
-        close(fd);
-        return;
-    }
+    for (int i = 0; (next = closer_peek(fd)) == PLAIN_MESSAGE && i < PLAIN_MESSAGES_MAX; i++)
+        discard_message(fd);
+    if (next == NO_MESSAGE || !(job = malloc(sizeof *job)))
+        return NULL;
 
     /* If no thread can start now, the next one that does takes this too. */
-    closing->fd = fd;
+    *job = (struct closer_job){fd};
     pthread_mutex_lock(&lock);
-    STAILQ_INSERT_TAIL(&queue, closing, in_queue);
-    backlog++;
+    STAILQ_INSERT_TAIL(&queue, job, in_queue);
     threads += threads < THREADS_MAX && start_thread();
     pthread_mutex_unlock(&lock);
+    return job;
+}
+
+bool closer_is_done(const struct closer_job *job) {
+    pthread_mutex_lock(&lock);
+    bool is_done = !job || job->is_done;
+    pthread_mutex_unlock(&lock);
+    return is_done;
+}
+
+void closer_close(int fd, struct closer_job *job) {
+    job = job ? job : closer_empty(fd);
+
+    pthread_mutex_lock(&lock);
+    bool is_busy = job && !job->is_done;
+    if (is_busy) {
+        job->then_close = true;
+        backlog++;
+    }
+    pthread_mutex_unlock(&lock);
+    if (is_busy)
+        return;
+
+    /* Before Linux 6.9, even this close may collect sockets that a client left in a cycle. */
+    free(job);
+    run_interrupted(close_descriptor, fd);
 }
 
 unsigned closer_backlog(void) {

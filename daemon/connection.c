@@ -7,6 +7,7 @@
 
 #include "cachebudget-segment.h"
 #include "core/basics/util.h"
+#include "daemon/closer.h"
 
 static int send_with_descriptor(int fd, struct iovec content, int passed) {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof passed)] = {0};
@@ -32,12 +33,11 @@ int send_greeting(int fd, uint32_t status, uint32_t membership_hash, int segment
 
 int connection_receive(const struct connection *connection,
                        struct cachebudget_follow_request *request, const char **fault) {
-    struct msghdr message = {0};
+    enum next_message next = closer_peek(connection->fd);
 
-    /* A look first, since taking a message closes its descriptors: see closer.h. */
-    if (recvmsg(connection->fd, &message, MSG_PEEK | MSG_DONTWAIT) < 0)
-        return -errno;
-    if (message.msg_flags & MSG_CTRUNC) {
+    if (next == NO_MESSAGE)
+        return -ENOTCONN;
+    if (next == MESSAGE_WITH_DESCRIPTORS) {
         *fault = "carries descriptors";
         return -EBADMSG;
     }

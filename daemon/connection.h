@@ -14,6 +14,7 @@ struct connection {
     uid_t uid;
     uint32_t membership_hash;
     bool has_received; /* it is known to have taken its descriptor */
+    struct closer_job *emptying;
     struct group *group;
     LIST_ENTRY(connection) in_group;
     LIST_ENTRY(connection) in_lingering;
@@ -29,7 +30,7 @@ struct connection {
 /* `segment` is the descriptor to pass, or -1 with a refusal. */
 int send_greeting(int fd, uint32_t status, uint32_t membership_hash, int segment);
 
-/* Takes a request. Fails with -EBADMSG for anything else, and *fault then says what is wrong. */
+/* Takes a request. Any other message fails with -EBADMSG, and *fault says what is wrong. */
 int connection_receive(const struct connection *connection,
                        struct cachebudget_follow_request *request, const char **fault);
 

@@ -1,6 +1,5 @@
 #include "daemon/server.h"
 
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
@@ -21,7 +20,7 @@ static void drop(struct server *server, struct connection *connection) {
     followers_remove(connection);
     groups_leave(server->groups, connection);
     users_remove_connection(&server->users, connection->uid);
-    closer_close(connection->fd);
+    closer_close(connection->fd, connection->emptying);
     free(connection);
     server->connection_count--;
 }
@@ -101,7 +100,7 @@ static void refuse(struct server *server, int fd, const struct peer *peer,
     if (send_greeting(fd, status, 0, -1) == 0)
         log_limited(&server->refusals[status], cgroup, "refused pid %d: %s%s%s", (int)peer->pid,
                     status_text(status), cgroup ? "; its cgroup is " : "", cgroup ? cgroup : "");
-    closer_close(fd);
+    closer_close(fd, NULL);
 }
 
 int server_accept(struct server *server, int listener) {
@@ -137,20 +136,19 @@ static bool serve(struct server *server, struct connection *connection) {
     return r == 0 && followers_serve(&server->followers, connection, &request);
 }
 
+static bool is_over(const struct connection *connection) {
+    return closer_is_done(connection->emptying) && !connection_holds_descriptor(connection);
+}
+
+/* Its messages go at once: one may carry the client's own end, which would then never close. */
 static void hang_up(struct server *server, struct connection *connection) {
     epoll_ctl(server->epoll, EPOLL_CTL_DEL, connection->fd, NULL);
-    if (!connection_holds_descriptor(connection)) {
-        drop(server, connection);
-        return;
-    }
     followers_remove(connection);
-    shutdown(connection->fd, SHUT_RDWR);
-    LIST_INSERT_HEAD(&server->lingering, connection, in_lingering);
-
-    /* Its messages go now: one may carry the client's own end, which would then never close. */
-    int copy = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0);
-    if (copy >= 0)
-        closer_close(copy);
+    connection->emptying = closer_empty(connection->fd);
+    if (is_over(connection))
+        drop(server, connection);
+    else
+        LIST_INSERT_HEAD(&server->lingering, connection, in_lingering);
 }
 
 void server_receive(struct server *server) {
@@ -167,7 +165,7 @@ void server_check_lingering(struct server *server) {
 
     for (; connection; connection = next) {
         next = LIST_NEXT(connection, in_lingering);
-        if (connection_holds_descriptor(connection))
+        if (!is_over(connection))
             continue;
         LIST_REMOVE(connection, in_lingering);
         drop(server, connection);

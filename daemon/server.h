@@ -18,7 +18,7 @@ struct server {
      */
     int epoll;
 
-    /* Ended, but counted against the capacity until their clients let go of our descriptor. */
+    /* Ended, but counted until they are empty and their clients let go of our descriptor. */
     LIST_HEAD(, connection) lingering;
     struct rate_limit refusals[CACHEBUDGET_STATUS_NO_RESOURCES + 1], bad_requests;
 };

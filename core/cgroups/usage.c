@@ -115,7 +115,7 @@ static void count_own(struct tree *tree, const struct cgroup_directory *cpu, uin
     if (counts->all == 0)
         counts->runnable = 0;
 
-    uint64_t stride = (counts->all - 1) / MAX(1, *reads_left / 2) + 1;
+    uint64_t reads = MAX(1, *reads_left / 2), stride = MAX(1, (counts->all + reads - 1) / reads);
     for (const char *at = list; at && number_scan(&at, &thread) == 0;
          at = skip_space(at), index++) {
         if (index % stride != 0)

@@ -28,7 +28,7 @@ void usage_read(struct tree *tree, const struct mounts *mounts, const struct cgr
 void usage_read_throttling(struct tree *tree, const struct cgroup_directory *cpu,
                            struct usage *usage);
 
-/* How many may be read. With more threads `runnable` is an estimate; with more cgroups, unknown. */
+/* The most to read. Past half the threads `runnable` is estimated; past the cgroups, unknown. */
 struct thread_effort {
     uint64_t threads, cgroups;
 };

@@ -57,8 +57,10 @@ static int copy_tree(const char *directory, const char *source) {
     int r = walk ? 0 : -errno;
 
     for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
+        /* The slash lets the directory itself be a link. */
+        const char *name = entry->fts_level ? entry->fts_path + strlen(source) : "/";
         char to[PATH_MAX];
-        if (PATH_JOIN(to, directory, entry->fts_path + strlen(source)) < 0)
+        if (PATH_JOIN(to, directory, name) < 0)
             r = -ENAMETOOLONG;
         else if (entry->fts_info == FTS_D)
             r = make_own_directory(to);

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import select
 import socket
 import struct
 import threading
