@@ -136,7 +136,7 @@ struct closer_job *closer_empty(int fd) {
         return NULL;
 
     /* If no thread can start now, the next one that does takes this too. */
-    *job = (struct closer_job){fd};
+    *job = (struct closer_job){.fd = fd};
     pthread_mutex_lock(&lock);
     STAILQ_INSERT_TAIL(&queue, job, in_queue);
     threads += threads < THREADS_MAX && start_thread();

@@ -13,10 +13,12 @@ from pathlib import Path
 import pytest
 
 from harness import MAX_WAIT, eventually
-from raw_client import OK, UNKNOWN_PEER, RawClient, connect, holdings, holdings_without_groups
+from raw_client import (GROUP_FULL, OK, UNKNOWN_PEER, RawClient, connect, holdings,
+                        holdings_without_groups)
 
 REQUEST = struct.pack("IIQ", 0x4c464243, 1, 1)
 SO_PASSRIGHTS = 83
+DESCRIPTOR_LIMIT = 300  # gives a group room for a little over 100 connections
 BLOCK_SECONDS = 3 * MAX_WAIT  # longer than a test waits, yet a failed one leaves nothing stuck
 
 
@@ -24,9 +26,11 @@ BLOCK_SECONDS = 3 * MAX_WAIT  # longer than a test waits, yet a failed one leave
 def listener(daemon):
     """Of a started daemon, taking descriptors as any does before Linux 6.16."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)  # as a unit's drop-in may
         listener.bind(str(daemon.socket))
         listener.listen()
-        command = ["sh", "-c", 'LISTEN_PID=$$ exec "$@" 3<&0', "sh", *daemon.command()]
+        script = f'ulimit -n {DESCRIPTOR_LIMIT}; LISTEN_PID=$$ exec "$@" 3<&0'
+        command = ["sh", "-c", script, "sh", *daemon.command()]
         daemon.command = lambda: command
         daemon.start(stdin=listener, env=dict(LISTEN_FDS="1"))
         with contextlib.suppress(OSError):
@@ -99,32 +103,67 @@ def test_no_lingering_socket_makes_another_client_wait(daemon, listener, lingeri
         then in ("stays", "never reads") and len(messages) == 1)
 
 
-def test_a_close_that_no_signal_ends_holds_up_no_other(daemon, listener, lingering):
-    """A pipe cannot be closed while a splice from it waits for room in a socket."""
-    before = holdings(daemon)
-    first, second = RawClient(daemon, "/"), RawClient(daemon)
+@contextlib.contextmanager
+def stuck_pipe(count):
+    """Yields files of a pipe, which nobody can close while a splice from it waits for room."""
     (reader, writer), (full, peer) = os.pipe(), socket.socketpair()
+    files = [open(f"/proc/self/fd/{writer}", "wb") for _ in range(count)]
     with contextlib.suppress(BlockingIOError):
         while full.send(bytes(4096), socket.MSG_DONTWAIT):
             continue
     os.write(writer, b"x")
     splice = f"import os, signal; signal.alarm({BLOCK_SECONDS}); os.splice(0, 1, 1)"
     splicer = subprocess.Popen([sys.executable, "-c", splice], stdin=reader, stdout=full)
-    with full, peer, open(reader):
-        eventually(lambda: "sock_alloc_send" in Path(f"/proc/{splicer.pid}/wchan").read_text())
-        with stopped(daemon):
-            send(first.connection, REQUEST, open(writer, "wb"))
-            send(second.connection, REQUEST, lingering())
+    with full, peer, open(reader), open(writer, "wb"):
         try:
-            assert RawClient(daemon).status == OK
-            assert select.select([second.connection], [], [], MAX_WAIT)[0]
-            tasks = Path(f"/proc/{daemon.process.pid}/task")
-            eventually(lambda: len(os.listdir(tasks)) == 2 and "D" in (
-                path.read_text().split()[2] for path in tasks.glob("*/stat")))
+            eventually(lambda: "sock_alloc_send" in Path(f"/proc/{splicer.pid}/wchan").read_text())
+            yield files
         finally:
             splicer.kill()
             splicer.wait()
+
+
+def test_a_close_that_no_signal_ends_holds_up_no_other(daemon, listener, lingering):
+    before = holdings(daemon)
+    first, second = RawClient(daemon, "/"), RawClient(daemon)
+    with stuck_pipe(1) as [file]:
+        with stopped(daemon):
+            send(first.connection, REQUEST, file)
+            send(second.connection, REQUEST, lingering())
+        assert RawClient(daemon).status == OK
+        assert select.select([second.connection], [], [], MAX_WAIT)[0]
+        tasks = Path(f"/proc/{daemon.process.pid}/task")
+        eventually(lambda: len(os.listdir(tasks)) == 2 and "D" in (
+            path.read_text().split()[2] for path in tasks.glob("*/stat")))
     assert_nothing_is_left(daemon, before)
+
+
+def test_connections_that_cannot_be_emptied_fill_only_their_own_group(daemon, root, listener):
+    before = holdings(daemon)
+    root.cgroup("/tenant")
+    clients = []
+    while (client := RawClient(daemon, "/tenant", keep_segment=False)).status == OK:
+        clients.append(client)
+    with stuck_pipe(len(clients)) as files:
+        with stopped(daemon):
+            for client, file in zip(clients, files):
+                send(client.connection, REQUEST, file)
+                client.close()
+        other = RawClient(daemon, "/")
+        assert other.status == OK
+        other.await_check()
+        other.close()
+        assert RawClient(daemon, "/tenant").status == GROUP_FULL
+    assert_nothing_is_left(daemon, before)
+
+
+def test_credentials_and_a_half_close_are_no_bad_request(daemon, listener):
+    client = RawClient(daemon, "/")
+    client.connection.send(REQUEST)
+    assert client.connection.recv(64).startswith(REQUEST[:4])
+    client.connection.shutdown(socket.SHUT_WR)
+    eventually(lambda: client.connection.recv(64) == b"")
+    assert "hung up" not in daemon.log()
 
 
 def test_a_client_that_sends_its_own_end_does_not_stay_for_ever(daemon, listener):
