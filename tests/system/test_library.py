@@ -35,7 +35,8 @@ def dynamic_entries(name, tag):
 
 def functions_in(header):
     code = output_of("cc", "-E", "-P", INCLUDE / header)
-    return set(re.findall(r"\b(cachebudget_\w+)\s*\(", code))
+    inline = re.findall(r"static inline \w+ (\w+)", code)
+    return set(re.findall(r"\b(cachebudget_\w+)\s*\(", code)) - set(inline)
 
 
 def declared(name):

@@ -71,6 +71,13 @@ def test_installing_removes_only_a_dead_socket(root, plugin):
         daemon.close()
 
 
+def test_the_directory_may_be_a_link(plugin, tmp_path):
+    plugin.directory.rename(tmp_path / "elsewhere")
+    plugin.directory.symlink_to(tmp_path / "elsewhere")
+    (plugin.directory / "bin/cachebudget").unlink()
+    assert plugin.install().returncode == 0 and (tmp_path / "elsewhere/bin/cachebudget").exists()
+
+
 def test_a_failed_installation_says_why(plugin):
     result = plugin.install("/nonexistent")
     assert result.returncode == 1 and "No such file or directory" in result.stderr
