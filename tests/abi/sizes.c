@@ -24,8 +24,10 @@ int main(void) {
     const struct cachebudget_cpu *cpu = cachebudget_snapshot_cpu(snapshot, worker->cpu);
 
     assert(budget->threads >= 1 && cpu->online && cpu->caches[1].size >= budget->l2.size);
+#ifndef __clang_analyzer__ /* the linter reads today's headers */
     ASSERT_ENDS_IN_ZEROS(budget);
     ASSERT_ENDS_IN_ZEROS(cpu);
     ASSERT_ENDS_IN_ZEROS(worker);
+#endif
     return 0;
 }
