@@ -20,8 +20,10 @@ TIMEOUT = 2700
 NO_TESTS_COLLECTED = 5
 PYTEST = ["-m", "pytest", "tests/vm"]
 # One thread runs all 8 CPUs, so that none spins on another that a small host has set aside.
+# QEMU 7.2's cmpxchg16b can corrupt the flags, and so crash the kernel's allocator.
 QEMU = ("qemu-system-x86_64 -accel tcg,thread=single -nodefaults -nic none -display none "
-        "-no-reboot -m 2G -cpu Skylake-Server,check=off -smp 8,sockets=2,cores=2,threads=2").split()
+        "-no-reboot -m 2G -cpu Skylake-Server,check=off,-cx16 "
+        "-smp 8,sockets=2,cores=2,threads=2").split()
 # An emulated CPU can stand still for seconds, which the kernel must not take for a fault.
 KERNEL_ARGUMENTS = ("root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 mitigations=off "
                     "no_timer_check nowatchdog tsc=reliable systemd.show_status=no "

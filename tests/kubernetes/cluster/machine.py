@@ -17,9 +17,10 @@ MAX_WAIT = 600
 # One thread runs all the CPUs. This model, and fixed addresses, leave QEMU the least to translate.
 # The guest's clock counts instructions, so that a slow host trips none of its timeouts.
 # Each disk has a driver to itself, since the kernel numbers NVMe disks in the order they answer.
+# QEMU 7.2's cmpxchg16b can corrupt the flags, and so crash the kernel's allocator.
 QEMU = ("qemu-system-x86_64 -accel tcg,thread=single -nodefaults -display none -no-reboot -m 2G "
-        f"-cpu Nehalem,+rdrand -smp {CPUS} -icount shift=0 -snapshot -serial file:console.log "
-        "-kernel vmlinuz -device nvme,drive=root,serial=root "
+        f"-cpu Nehalem,+rdrand,-cx16 -smp {CPUS} -icount shift=0 -snapshot "
+        "-serial file:console.log -kernel vmlinuz -device nvme,drive=root,serial=root "
         "-drive file=payload.img,format=raw,if=virtio "
         "-device virtio-serial -device virtserialport,chardev=agent").split()
 KERNEL_ARGUMENTS = ("root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off "
