@@ -35,8 +35,8 @@ install: all man
 install uninstall:
 	$(foreach name,$(INSTALL_SETTINGS),$(name)='$(subst ','\'',$($(name)))') packaging/install.sh $@
 
-DEB_SOURCES := Makefile LICENSE $(shell find $(wildcard bindings/python cli client config core daemon \
-	docs examples include packaging plan preload service systemd) -type f,l ! -name '*.pyc')
+DEB_SOURCES := Makefile LICENSE CHANGELOG.md $(shell find $(wildcard bindings/python cli client \
+	config core daemon docs examples include packaging plan preload service systemd) -type f,l ! -name '*.pyc')
 
 deb: $(BUILD)/deb/checked
 
