@@ -49,7 +49,8 @@ def lingering():
         def make():
             sender = socket.create_connection(server.getsockname())
             sender.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8192)
-            sender.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, BLOCK_SECONDS))
+            linger = struct.pack("ii", 1, BLOCK_SECONDS)
+            sender.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
             sender.setblocking(False)
             sender.send(bytes(1 << 16))
             return sender

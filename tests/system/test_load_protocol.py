@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, eventually
+from harness import eventually
 from raw_client import RawClient, holdings
 
 MAGIC = 0x4c464243

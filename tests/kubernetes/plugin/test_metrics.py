@@ -131,7 +131,8 @@ def test_a_tenant_with_many_threads_or_cgroups_is_read_in_part(root, plugin, con
         connected.notify(POST_START, pod(name=name), cgroup=f"/{name}")
 
     def reads():
-        return int(re.search(r"syscr: (\d+)", Path(f"/proc/{plugin.process.pid}/io").read_text())[1])
+        counters = Path(f"/proc/{plugin.process.pid}/io").read_text()
+        return int(re.search(r"syscr: (\d+)", counters)[1])
 
     before = reads()
     assert plugin.values("runnable_threads") == {"threads": pytest.approx(1000, rel=0.01)}
@@ -141,7 +142,8 @@ def test_a_tenant_with_many_threads_or_cgroups_is_read_in_part(root, plugin, con
 
 def test_no_scrape_delays_the_readiness_probe(root, plugin, connected):
     """Each scrape waits a second for this daemon, which never answers."""
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as mute, ThreadPoolExecutor(10) as pool:
+    mute = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with mute, ThreadPoolExecutor(10) as pool:
         mute.bind(str(plugin.directory / "socket"))
         mute.listen()
         scrapes = [pool.submit(plugin.get, "/metrics") for _ in range(10)]
