@@ -222,17 +222,19 @@ static void compute_budgets(const struct config *config, struct cgroup_list *lis
     struct cachebudget_snapshot snapshot = {
         .budget = {.generation = 1, .source = CACHEBUDGET_SOURCE_LOCAL}};
     CLEANUP(resctrl_release) struct resctrl resctrl = {0};
-    CLEANUP(machine_release) struct machine machine = {0};
     struct online online;
-    struct limits limits;
     struct policy policy;
-    const struct snapshot_inputs inputs = {&machine, &policy, &limits, &resctrl, ""};
 
     probe_online(&list->tree, &online);
-    check_shortage(-probe_machine(&list->tree, &online, &machine, NULL));
+    check_shortage(-probe_machine(&list->tree, &online, &snapshot.machine, NULL));
     config_policy(config, NULL, &policy);
-    machine_apply_policy(&machine, &policy);
-    resctrl_read(&list->tree, &machine, &resctrl);
+    machine_apply_policy(&snapshot.machine, &policy);
+    resctrl_read(&list->tree, &snapshot.machine, &resctrl);
+
+    /* Once, since the cgroups differ in nothing that changes the machine. */
+    const struct limits none = {.cpus = online.cpus};
+    const struct snapshot_inputs inputs = {&snapshot.machine, &policy, &none, &resctrl, ""};
+    check_shortage(-snapshot_assemble(&snapshot, &inputs));
     const struct cgroup_entry no_parent = {.cpus = online.cpus};
 
     for (size_t i = 0; i < list->count; i++) {
@@ -245,9 +247,9 @@ static void compute_budgets(const struct config *config, struct cgroup_list *lis
         }
 
         const struct cgroup_entry *parent = entry->parent ? entry->parent : &no_parent;
-        inherit(entry, parent, &limits);
-        config_policy(config, &(struct cgroup){.cpu.name = entry->name}, &policy);
-        check_shortage(-snapshot_assemble(&snapshot, &inputs));
+        inherit(entry, parent, &snapshot.limits);
+        config_policy(config, &(struct cgroup){.cpu.name = entry->name}, &snapshot.policy);
+        snapshot_compute(&snapshot);
         entry->cpus = snapshot.cpus;
         entry->budget = snapshot.budget;
         entry->narrows_cpus = !cpuset_equal(&entry->cpus, &parent->cpus);
