@@ -71,16 +71,20 @@ static void on_interrupt(int signal) {
     (void)signal;
 }
 
-static void run_interrupted(void action(int), int fd) {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
-    const struct itimerspec ticks = {{.tv_nsec = INTERRUPT_NS}, {.tv_nsec = INTERRUPT_NS}};
+void closer_init(void) {
     sigset_t interrupt;
-    timer_t timer;
 
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGALRM);
     signal(SIGALRM, on_interrupt);
     pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
+static void run_interrupted(void action(int), int fd) {
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
+    const struct itimerspec ticks = {{.tv_nsec = INTERRUPT_NS}, {.tv_nsec = INTERRUPT_NS}};
+    timer_t timer;
+
     event._sigev_un._tid = gettid();
     bool has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
     if (has_timer)
@@ -152,8 +156,6 @@ bool closer_is_done(const struct closer_job *job) {
 }
 
 void closer_close(int fd, struct closer_job *job) {
-    job = job ? job : closer_empty(fd);
-
     pthread_mutex_lock(&lock);
     bool is_busy = job && !job->is_done;
     if (is_busy) {

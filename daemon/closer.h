@@ -10,6 +10,9 @@
 
 #include <stdbool.h>
 
+/* Takes SIGALRM, for the calling thread and those that it starts. */
+void closer_init(void);
+
 /* From Linux 6.16, makes it an error to send descriptors over the listener's later connections. */
 void closer_forbid_descriptors(int listener);
 
@@ -28,7 +31,7 @@ struct closer_job *closer_empty(int fd);
 /* `job` may be NULL. */
 bool closer_is_done(const struct closer_job *job);
 
-/* Closes `fd` now or soon, and frees its job, if it has one. */
+/* Closes `fd` now or soon. `job` is what closer_empty() gave for it, and is freed. */
 void closer_close(int fd, struct closer_job *job);
 
 /* How many descriptors that closer_close() was given are still open. */

@@ -12,6 +12,7 @@
 
 int server_open(struct server *server, struct groups *groups, struct capacity capacity) {
     *server = (struct server){groups, capacity, .epoll = epoll_create1(EPOLL_CLOEXEC)};
+    closer_init();
     followers_open(&server->followers, groups->host);
     return server->epoll < 0 ? -errno : 0;
 }
@@ -26,12 +27,16 @@ static void drop(struct server *server, struct connection *connection) {
 }
 
 void server_close(struct server *server) {
+    struct connection *connection;
     struct group *group;
 
     /* Dropping frees only groups that were idle before. */
     LIST_FOREACH (group, &server->groups->all, in_groups)
-        while (!LIST_EMPTY(&group->connections))
-            drop(server, LIST_FIRST(&group->connections));
+        while ((connection = LIST_FIRST(&group->connections))) {
+            if (!connection->emptying)
+                connection->emptying = closer_empty(connection->fd);
+            drop(server, connection);
+        }
     followers_close(&server->followers);
     close_pointee(&server->epoll);
 }
@@ -100,7 +105,7 @@ static void refuse(struct server *server, int fd, const struct peer *peer,
     if (send_greeting(fd, status, 0, -1) == 0)
         log_limited(&server->refusals[status], cgroup, "refused pid %d: %s%s%s", (int)peer->pid,
                     status_text(status), cgroup ? "; its cgroup is " : "", cgroup ? cgroup : "");
-    closer_close(fd, NULL);
+    closer_close(fd, closer_empty(fd));
 }
 
 int server_accept(struct server *server, int listener) {
