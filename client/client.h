@@ -1,6 +1,6 @@
 /*
- * The handle. Upkeep, under a lock, turns the daemon's segment or a
- * local survey into a snapshot, and publishes that in a private latch, which readers copy out of.
+ * The handle. Upkeep, under a lock, turns the daemon's segment or a local survey into a snapshot,
+ * and publishes that in a private latch, which readers copy out of.
  */
 #pragma once
 

@@ -5,10 +5,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "cachebudget-segment.h"
 #include "core/basics/path.h"
 #include "core/basics/util.h"
 #include "service/log.h"
