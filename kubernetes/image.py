@@ -1,4 +1,4 @@
-"""Usage: image.py ROOT NAME COMMAND ARCHIVE
+"""Usage: image.py ROOT NAME COMMAND ARCHIVE [VARIABLE=VALUE...]
 
 Packs a directory into an OCI image archive of one layer, which containerd, Podman, Docker and
 skopeo load. Programs in usr/bin get the shared libraries that they use here. The same files
@@ -54,7 +54,7 @@ def layer(root: Path) -> bytes:
     return archive(files, links)
 
 
-def image(root: Path, name: str, command: str) -> bytes:
+def image(root: Path, name: str, command: str, variables: list[str]) -> bytes:
     files = {"oci-layout": b'{"imageLayoutVersion": "1.0.0"}'}
 
     def add(kind: str, data: bytes) -> dict[str, object]:
@@ -71,7 +71,7 @@ def image(root: Path, name: str, command: str) -> bytes:
     content = add("layer.v1.tar", layer(root))
     config = add("config.v1+json", encode({
         "architecture": ARCHITECTURES.get(platform.machine(), platform.machine()), "os": "linux",
-        "config": {"Env": ["PATH=/usr/bin:/bin"], "Cmd": [command]},
+        "config": {"Env": ["PATH=/usr/bin:/bin", *variables], "Cmd": [command]},
         "rootfs": {"type": "layers", "diff_ids": [content["digest"]]}}))
     manifest = add("manifest.v1+json", encode({
         "schemaVersion": 2, "mediaType": MEDIA_TYPE + "manifest.v1+json", "config": config,
@@ -86,6 +86,6 @@ def image(root: Path, name: str, command: str) -> bytes:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 5:
+    if len(sys.argv) < 5:
         sys.exit(__doc__)
-    Path(sys.argv[4]).write_bytes(image(Path(sys.argv[1]), sys.argv[2], sys.argv[3]))
+    Path(sys.argv[4]).write_bytes(image(Path(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[5:]))

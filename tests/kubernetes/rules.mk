@@ -25,7 +25,9 @@ CLUSTER_SOURCES := tests/kubernetes/cluster
 KUBERNETES := $(CLUSTER)/conda
 OLD_GLIBC = $(KUBERNETES)/x86_64-conda-linux-gnu/sysroot
 WORKERS := $(CLUSTER_SOURCES)/programs/workers.c
-TEST_IMAGES := $(patsubst %,$(CLUSTER)/images/%.tar,pause distroless musl old-glibc static)
+# NAME-own has the files of NAME, and sets LD_PRELOAD.
+TEST_IMAGES := $(patsubst %,$(CLUSTER)/images/%.tar,pause distroless distroless-own musl musl-own \
+	old-glibc static)
 
 $(KUBERNETES)/done: $(CLUSTER_SOURCES)/conda.txt
 	rm -rf $(@D)
@@ -45,9 +47,10 @@ $(CLUSTER)/distroless/usr/bin/main: $(WORKERS) $(addprefix $(CLUSTER_SOURCES)/pr
 	$(CC) -O2 -fopenmp $(word 2,$^) -o $(@D)/openmp
 	$(CC) -O2 -shared -fPIC $(word 3,$^) -o $(CLUSTER)/distroless/own.so
 
-$(CLUSTER)/musl/bin/main: $(WORKERS)
+$(CLUSTER)/musl/bin/main: $(WORKERS) $(CLUSTER_SOURCES)/programs/own_preload.c
 	$(call start,CC)
 	musl-gcc -O2 $< -o $@
+	musl-gcc -O2 -shared -fPIC $(word 2,$^) -o $(CLUSTER)/musl/own.so
 	install -D -t $(CLUSTER)/musl/lib /lib/ld-musl-x86_64.so.1
 
 $(CLUSTER)/old-glibc/bin/main: $(WORKERS) $(KUBERNETES)/done
@@ -56,11 +59,16 @@ $(CLUSTER)/old-glibc/bin/main: $(WORKERS) $(KUBERNETES)/done
 	install -D -t $(CLUSTER)/old-glibc/lib64 \
 		$(addprefix $(OLD_GLIBC)/lib64/,ld-linux-x86-64.so.2 libc.so.6 libpthread.so.0)
 
-$(CLUSTER)/images/distroless.tar: $(CLUSTER)/distroless/usr/bin/main
-$(filter-out %/distroless.tar,$(TEST_IMAGES)): $(CLUSTER)/images/%.tar: $(CLUSTER)/%/bin/main
-$(TEST_IMAGES): kubernetes/image.py
+$(CLUSTER)/images/distroless.tar $(CLUSTER)/images/distroless-own.tar: $(CLUSTER)/distroless/usr/bin/main
+$(CLUSTER)/images/musl-own.tar: $(CLUSTER)/musl/bin/main
+$(patsubst %,$(CLUSTER)/images/%.tar,pause musl old-glibc static): $(CLUSTER)/images/%.tar: \
+	$(CLUSTER)/%/bin/main
+
+# `main` is not in the catalogue, so sysconf gives it the budget only on request.
+$(TEST_IMAGES): $(CLUSTER)/images/%.tar: kubernetes/image.py tests/kubernetes/rules.mk
 	$(call start,OCI)
-	$(PYTHON) kubernetes/image.py $(basename $(CLUSTER)/$(@F)) localhost/$(basename $(@F)):test main $@
+	$(PYTHON) kubernetes/image.py $(CLUSTER)/$(*:-own=) localhost/$*:test main $@ \
+		$(if $(filter %-own,$*),LD_PRELOAD=/own.so) CACHEBUDGET_COUNT=main
 
 # After one failure, each later test would likely wait out its timeout.
 test-kubernetes: all man image $(TEST_IMAGES)

@@ -59,7 +59,7 @@ def upgraded(machine, installed, annotated, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unchanged(cluster, upgraded):
-    """A pod with no word of cachebudget in it."""
+    """A pod with no word of cachebudget in its spec. Its image sets CACHEBUDGET_COUNT."""
     pod = Pod(cluster, "ml", "unchanged")
     eventually(pod.is_running)
     return pod
