@@ -2,7 +2,9 @@
 
 .PHONY: bench-programs
 
-PYTHON_SOURCES += bench/programs/compare.py
+# steps.py runs the tests' workloads, which have no types.
+PYTHON_SOURCES += $(filter-out %/steps.py,$(wildcard bench/programs/*.py))
 
-bench-programs: all $(CONDA_ENV)/.ready
-	$(PYTHON) bench/programs/compare.py $(abspath $(BUILD) $(CONDA_ENV)) $(BENCH_FLAGS)
+bench-programs: all $(CONDA_ENV)/.ready $(BUILD)/tests/large-host
+	BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/system \
+		$(PYTHON) bench/programs/compare.py $(abspath $(CONDA_ENV)) $(BENCH_FLAGS)

@@ -100,3 +100,66 @@ def sklearn_neighbors():
     points = random(20000, 20)
     model = NearestNeighbors(algorithm="brute").fit(points)
     return lambda: model.kneighbors(points[:100])[1]
+
+
+def lightgbm_training():
+    import lightgbm
+    data = lightgbm.Dataset(*samples(10000))
+    settings = {"max_depth": 4, "force_row_wise": True, "verbosity": -1}
+    rows = samples(100)[0]
+    return lambda: lightgbm.train(settings, data, 5, keep_training_booster=True).predict(rows)
+
+
+def faiss_search():
+    import faiss
+    points = random(20000, 64).astype(numpy.float32)
+    index = faiss.IndexFlatL2(64)
+    index.add(points)
+    return lambda: index.search(points[:100], 10)[1]
+
+
+def keyed_values():
+    values = random(1000000)
+    return {"key": (numpy.abs(values) * 1000).astype(numpy.int64), "value": values}
+
+
+def arrow_group_by():
+    import pyarrow
+    table = pyarrow.table(keyed_values())
+    return lambda: (table.group_by("key").aggregate([("value", "sum")]).sort_by("key")["value_sum"]
+                    .to_numpy())
+
+
+def duckdb_group_by():
+    import duckdb
+    database = duckdb.connect()
+    database.register("arrays", keyed_values())
+    database.execute("CREATE TABLE keyed AS FROM arrays")
+    query = "SELECT sum(value) AS total FROM keyed GROUP BY key ORDER BY key"
+    return lambda: database.execute(query).fetchnumpy()["total"]
+
+
+def polars_group_by():
+    import polars
+    table = polars.DataFrame(keyed_values())
+    return lambda: table.group_by("key").sum().sort("key")["value"].to_numpy()
+
+
+def opencv_bilateral():
+    import cv2
+    image = numpy.random.default_rng(1).integers(256, size=(480, 640, 3), dtype=numpy.uint8)
+    return lambda: cv2.bilateralFilter(image, 9, 75, 75)
+
+
+def numba_loop():
+    import numba
+    values = random(1000, 500)
+
+    @numba.njit(parallel=True)
+    def row_sums(rows):
+        sums = numpy.zeros(len(rows))
+        for row in numba.prange(len(rows)):
+            for value in rows[row]:
+                sums[row] += numpy.sin(value)
+        return sums
+    return lambda: row_sums(values)
