@@ -1,6 +1,6 @@
 .PHONY: bench-preload
 
-PYTHON_SOURCES += bench/preload/start_cost.py
+PYTHON_SOURCES += $(wildcard bench/preload/*.py)
 
 bench-preload: all
 	$(PYTHON) bench/preload/start_cost.py $(abspath $(BUILD))

@@ -1,6 +1,9 @@
 """What the preload adds to a program's start: start_cost.py BUILD."""
 
+from __future__ import annotations
+
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -8,15 +11,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import seccomp
+
 ROUNDS = 500
-TARGET_MS = 0.3
-NEVER_ASKS, ASKS = ["true"], ["getconf", "_NPROCESSORS_ONLN"]
+OUTSIDE_LIMIT_MS, CATALOGUE_LIMIT_MS = 0.2, 0.5
+PLAIN = ["true"]
+MANY_LIBRARIES = ["apt-config", "--version"]
+IN_CATALOGUE = [["nproc"], ["getconf", "_NPROCESSORS_ONLN"]]
+
+
+def path_of(command: list[str]) -> str:
+    return shutil.which(command[0]) or sys.exit(f"{command[0]} is missing")
 
 
 def lifetime_ms(command: list[str], environment: dict[str, str]) -> float:
-    path = shutil.which(command[0]) or sys.exit(f"{command[0]} is missing")
+    path = path_of(command)
     silent = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     start = time.perf_counter()
     _, status = os.waitpid(os.posix_spawn(path, command, environment, file_actions=silent), 0)
@@ -26,35 +39,78 @@ def lifetime_ms(command: list[str], environment: dict[str, str]) -> float:
     return elapsed * 1000
 
 
-def report(case: str, command: list[str], preloaded: dict[str, str]) -> None:
-    """The two take turns, so that a change in the machine's speed meets both."""
-    pairs = [(lifetime_ms(command, {}), lifetime_ms(command, preloaded)) for _ in range(ROUNDS)]
-    bare, ours = (statistics.median(times) for times in zip(*pairs))
-    outcome = "met" if ours - bare <= TARGET_MS else "**missed**"
-    target = f"{TARGET_MS} ms: {outcome} " if command is NEVER_ASKS else ""
-    print(f"| {case} | {bare:.2f} ms | {ours - bare:.2f} ms | {ours / bare:.2f}× | {target}|")
+def measure(command: list[str], preloaded: dict[str, str]) -> tuple[float, float]:
+    """The bare lifetime and the time added. The two take turns, and take turns to be first."""
+    bare: list[float] = []
+    ours: list[float] = []
+    ways: list[tuple[list[float], dict[str, str]]] = [(bare, {}), (ours, preloaded)]
+    for _ in range(ROUNDS):
+        ways.reverse()
+        for times, environment in ways:
+            times.append(lifetime_ms(command, environment))
+    return statistics.median(bare), statistics.median(b - a for a, b in zip(bare, ours))
+
+
+def budget_source(command: list[str], preloaded: dict[str, str]) -> str:
+    """By the preload's log, since one that does not load or does not ask would seem fast."""
+    log = subprocess.run(command, executable=path_of(command), capture_output=True, text=True,
+                         env={**preloaded, "CACHEBUDGET_LOG": "1"}, check=True).stderr
+    if "loaded into" not in log:
+        sys.exit(f"the preload did not load into {command[0]}\n{log}")
+    source = re.search(r"\bsource (\w+)", log)
+    return source[1] if source else "none"
+
+
+def report(case: str, command: list[str], preloaded: dict[str, str], expected_source: str,
+           limit_ms: float | None = None) -> None:
+    source = budget_source(command, preloaded)
+    bare, added = measure(command, preloaded)
+    if source != expected_source:
+        outcome = f"**the budget's source is {source}, not {expected_source}**"
+    elif limit_ms:
+        outcome = f"{limit_ms} ms: {'met' if added <= limit_ms else '**missed**'}"
+    else:
+        outcome = ""
+    print(f"| `{' '.join(command)}` | {case} | {bare:.2f} ms | {added:.2f} ms "
+          f"| {1 + added / bare:.2f}× | {outcome} |", flush=True)
+
+
+@contextmanager
+def running_daemon(build: Path, socket: Path) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen([build / "cachebudgetd", "--socket", socket],
+                          stderr=subprocess.DEVNULL) as daemon:
+        try:
+            while not socket.exists():
+                if daemon.poll() is not None:
+                    sys.exit("the daemon did not start")
+                time.sleep(0.01)
+            yield daemon
+        finally:
+            daemon.kill()
+    socket.unlink()
 
 
 def main(build: Path, socket: Path) -> None:
     preloaded = {"LD_PRELOAD": str(build / "libcachebudget-preload.so"),
                  "CACHEBUDGET_SOCKET": str(socket)}
 
-    print("| program | bare | added | ratio | target |\n| --- | --- | --- | --- | --- |")
-    report("never asks", NEVER_ASKS, preloaded)
-    report("asks, with no daemon", ASKS, preloaded)
-    daemon = subprocess.Popen([build / "cachebudgetd", "--socket", socket],
-                              stderr=subprocess.DEVNULL)
-    try:
-        while not socket.exists():
-            if daemon.poll() is not None:
-                sys.exit("the daemon did not start")
-            time.sleep(0.01)
-        report("asks the daemon", ASKS, preloaded)
+    def report_catalogue(case: str, expected_source: str, limit_ms: float | None = None) -> None:
+        for command in IN_CATALOGUE:
+            report(case, command, preloaded, expected_source, limit_ms)
+
+    print("| program | case | bare | added | ratio | limit |")
+    print("| --- | --- | ---: | ---: | ---: | --- |")
+    report("outside the catalogue", PLAIN, preloaded, "none", OUTSIDE_LIMIT_MS)
+    report("outside it, C++ with many libraries", MANY_LIBRARIES, preloaded, "none",
+           OUTSIDE_LIMIT_MS)
+    report_catalogue("no daemon", "local")
+    with running_daemon(build, socket) as daemon:
+        report_catalogue("the daemon", "daemon", CATALOGUE_LIMIT_MS)
         daemon.send_signal(signal.SIGSTOP)
-        report("asks a stopped daemon", ASKS, preloaded)
-    finally:
-        daemon.kill()
-        daemon.wait()
+        report_catalogue("a stopped daemon", "local")
+    with running_daemon(build, socket):
+        seccomp.install_filter()
+        report_catalogue("the daemon, under seccomp", "daemon", CATALOGUE_LIMIT_MS)
 
 
 if __name__ == "__main__":
