@@ -1,19 +1,30 @@
 /* The process's budget, from handles that the first question opens. */
 #include "preload/budget.h"
 
+#include "client/client.h"
 #include "client/upkeep.h"
 #include "core/budget/job_share.h"
+#include "preload/sandbox.h"
 #include "preload/stack.h"
+
+/* Runtimes that start together, such as Python, OpenMP and a BLAS, share one answer. */
+#define ANSWER_LIFE_MS 1000
 
 struct handle {
     unsigned flags;
     struct cachebudget_client *client;
-    uint32_t share;  /* `group_threads` above the job's limit for it, 16 bits each */
-    uint32_t logged; /* `threads` above `threads_now` */
 };
 
 /* Only a process with a pool to resize has the load sampled, and counts as a competitor. */
 static struct handle limits_handle, load_handle = {.flags = CACHEBUDGET_FOLLOW_LOAD};
+
+/* From a handle that was closed again. Each runtime asks once, so old ones are few, and stay. */
+static const struct answer {
+    struct cachebudget budget;
+    uint32_t taken_ms;
+} * last_answer;
+
+static bool expects_question;
 
 static uint32_t pair(uint32_t high, uint32_t low) {
     return high << 16 | MIN(low, UINT16_MAX);
@@ -25,44 +36,107 @@ static bool main_thread_may_be_pinned(void) {
                                             "KMP_AFFINITY"};
 
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        if (value && *value && strcasecmp(value, "false") != 0 && !strstr(value, "none") &&
+        const char *value = user_value(variables[i]);
+        if (value && strcasecmp(value, "false") != 0 && !strstr(value, "none") &&
             !strstr(value, "disabled"))
             return true;
     }
     return false;
 }
 
-static void open_client(void *context) {
+static struct cachebudget_client *open_client(unsigned flags) {
+    struct cachebudget_client *client = NULL;
+    struct client_options options = {flags, .socket = client_socket_path()};
+
+    if (main_thread_may_be_pinned())
+        options.flags |= CACHEBUDGET_IGNORE_AFFINITY;
+    if (!sandbox_allows_socket(options.socket))
+        options.socket = NULL;
+    if (!sandbox_is_closed())
+        client_open(&client, &options);
+    return client;
+}
+
+static void read_from(const struct cachebudget_client *client, struct cachebudget *budget) {
+    static uint32_t logged[2];
+
+    cachebudget_read(client, budget, sizeof *budget);
+    uint32_t counts = pair(budget->threads, budget->threads_now);
+    if (!log_is_on() ||
+        __atomic_exchange_n(&logged[client_follows(client)], counts, __ATOMIC_RELAXED) == counts)
+        return;
+    const char *reason = cachebudget_fallback_reason(client);
+    log_line("budget: threads %u, now %u, CPUs %u, source %s%s%s%s", budget->threads,
+             budget->threads_now, budget->cpus, cachebudget_source_name(budget->source),
+             reason ? ": " : "", reason ? reason : "", preload_is_fixed() ? "; fixed" : "");
+}
+
+/* Threads race here and in open_handle(), instead of waiting for each other. */
+static void take_answer(void *replaced) {
+    struct cachebudget_client *client = open_client(0);
+    const struct answer *expected = replaced;
+    struct answer *answer = client ? malloc(sizeof *answer) : NULL;
+
+    if (answer) {
+        read_from(client, &answer->budget);
+        answer->taken_ms = coarse_ms();
+        /* Pairs with get_answer(). */
+        if (!__atomic_compare_exchange_n(&last_answer, &expected, answer, false, __ATOMIC_RELEASE,
+                                         __ATOMIC_RELAXED))
+            free(answer);
+    }
+    cachebudget_close(client);
+}
+
+static bool get_answer(struct cachebudget *budget) {
+    const struct answer *answer = __atomic_load_n(&last_answer, __ATOMIC_ACQUIRE);
+
+    if (preload_is_on() && !sandbox_is_closed() &&
+        (!answer || (!preload_is_fixed() && coarse_ms() - answer->taken_ms > ANSWER_LIFE_MS)))
+        call_on_own_stack(take_answer, (void *)answer);
+    if ((answer = __atomic_load_n(&last_answer, __ATOMIC_ACQUIRE)))
+        *budget = answer->budget;
+    return answer;
+}
+
+static void open_handle(void *context) {
     struct handle *handle = context;
-    struct cachebudget_client *client = NULL, *none = NULL;
-    unsigned flags = main_thread_may_be_pinned() ? CACHEBUDGET_IGNORE_AFFINITY : 0;
+    struct cachebudget_client *client = open_client(handle->flags), *none = NULL;
 
-    cachebudget_open(&client, handle->flags | flags);
-
-    /* Threads race instead of waiting for each other. Pairs with get_client(). */
+    /* Pairs with get_from(). */
     if (!__atomic_compare_exchange_n(&handle->client, &none, client, false, __ATOMIC_RELEASE,
                                      __ATOMIC_RELAXED))
         cachebudget_close(client);
 }
 
-static struct cachebudget_client *get_client(struct handle *handle) {
-    if (!__atomic_load_n(&handle->client, __ATOMIC_RELAXED) && preload_is_on())
-        call_on_own_stack(open_client, handle);
-    return __atomic_load_n(&handle->client, __ATOMIC_ACQUIRE);
-}
-
 static void do_upkeep(void *client) {
-    cachebudget_get(client, &(struct cachebudget){0}, sizeof(struct cachebudget));
+    sandbox_check();
+    if (!sandbox_is_closed())
+        cachebudget_get(client, &(struct cachebudget){0}, sizeof(struct cachebudget));
 }
 
-static void apply_share(struct handle *handle, struct cachebudget *budget) {
-    uint32_t share = __atomic_load_n(&handle->share, __ATOMIC_RELAXED);
+static bool get_from(struct handle *handle, struct cachebudget *budget) {
+    if (!__atomic_load_n(&handle->client, __ATOMIC_RELAXED) && preload_is_on() &&
+        !preload_is_fixed() && !sandbox_is_closed())
+        call_on_own_stack(open_handle, handle);
+
+    struct cachebudget_client *client = __atomic_load_n(&handle->client, __ATOMIC_ACQUIRE);
+    if (!client)
+        return (preload_is_fixed() || sandbox_is_closed()) && get_answer(budget);
+    if (!sandbox_is_closed() && client_wants_upkeep(client))
+        call_on_own_stack(do_upkeep, client);
+    read_from(client, budget);
+    return true;
+}
+
+void budget_apply_share(struct cachebudget *budget) {
+    static uint32_t kept; /* `group_threads` above the job's limit for it */
+    uint32_t share = __atomic_load_n(&kept, __ATOMIC_RELAXED);
 
     if (share >> 16 != budget->group_threads) {
         struct job_share job = job_share(budget, environ);
         share = pair(budget->group_threads, job.limit);
-        __atomic_store_n(&handle->share, share, __ATOMIC_RELAXED);
+        __atomic_store_n(&kept, share, __ATOMIC_RELAXED);
         if (job.variable)
             log_line("%s leaves this process %u of %u threads", job.variable, job.threads,
                      budget->threads);
@@ -73,54 +147,59 @@ static void apply_share(struct handle *handle, struct cachebudget *budget) {
     budget->threads_now = MIN(budget->threads_now, limit);
 }
 
-static void log_change(struct handle *handle, const struct cachebudget *budget) {
-    uint32_t counts = pair(budget->threads, budget->threads_now);
-
-    if (__atomic_exchange_n(&handle->logged, counts, __ATOMIC_RELAXED) == counts)
-        return;
-    const char *reason = cachebudget_fallback_reason(handle->client);
-    log_line("budget: threads %u, now %u, CPUs %u, source %s%s%s%s", budget->threads,
-             budget->threads_now, budget->cpus, cachebudget_source_name(budget->source),
-             reason ? ": " : "", reason ? reason : "", preload_is_fixed() ? "; fixed" : "");
-}
-
-static bool get_from(struct handle *handle, struct cachebudget *budget) {
-    struct cachebudget_client *client = get_client(handle);
-
-    if (!client)
+static bool get_share(struct handle *handle, struct cachebudget *budget) {
+    if (!get_from(handle, budget))
         return false;
-    if (!preload_is_fixed() && client_wants_upkeep(client))
-        call_on_own_stack(do_upkeep, client);
-    cachebudget_read(client, budget, sizeof *budget);
-    apply_share(handle, budget);
-    if (log_is_on())
-        log_change(handle, budget);
+    budget_apply_share(budget);
     return true;
 }
 
+static struct handle *usual_handle(void) {
+    return __atomic_load_n(&load_handle.client, __ATOMIC_RELAXED) ? &load_handle : &limits_handle;
+}
+
 bool budget_get(struct cachebudget *budget) {
-    bool follows_load = __atomic_load_n(&load_handle.client, __ATOMIC_RELAXED);
-    return get_from(follows_load ? &load_handle : &limits_handle, budget);
+    return get_share(usual_handle(), budget);
+}
+
+bool budget_get_once(struct cachebudget *budget) {
+    struct handle *handle = usual_handle();
+
+    return __atomic_load_n(&handle->client, __ATOMIC_RELAXED) ? get_from(handle, budget)
+                                                              : get_answer(budget);
+}
+
+void budget_expect_question(void) {
+    __atomic_store_n(&expects_question, true, __ATOMIC_RELAXED);
+}
+
+void budget_prefetch(void) {
+    if (__atomic_load_n(&expects_question, __ATOMIC_RELAXED))
+        budget_get_once(&(struct cachebudget){0});
+}
+
+static void take_snapshot(void *snapshot) {
+    struct cachebudget_client *client = open_client(0);
+
+    cachebudget_snapshot_take(client, snapshot);
+    cachebudget_close(client);
 }
 
 struct cachebudget_snapshot *budget_snapshot(void) {
-    KEEP_ERRNO;
     struct cachebudget_snapshot *snapshot = NULL;
-    struct handle own = {0}; /* since taking one does upkeep, which would move a fixed count */
-    struct cachebudget_client *client = get_client(&own);
 
-    cachebudget_snapshot_take(client, &snapshot);
-    cachebudget_close(client);
+    if (!sandbox_is_closed())
+        call_on_own_stack(take_snapshot, &snapshot);
     return snapshot;
 }
 
 unsigned threads_now(void) {
     struct cachebudget budget;
 
-    /* A count that is to be the same in every run cannot depend on the load. */
-    if (preload_is_fixed())
+    /* A count that stays must not be that of one moment's load. */
+    if (preload_is_fixed() || sandbox_is_closed())
         return threads_ceiling();
-    return get_from(&load_handle, &budget) ? budget.threads_now : 0;
+    return get_share(&load_handle, &budget) ? budget.threads_now : 0;
 }
 
 unsigned threads_ceiling(void) {

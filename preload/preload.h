@@ -23,6 +23,13 @@ static inline bool is_relocated(void) {
     return self == &self;
 }
 
+/* For where strcmp() is out of reach: before relocation, or in a sanitizer that replaces it. */
+static inline bool is_same_text(const char *a, const char *b) {
+    while (*a && *a == *b)
+        a++, b++;
+    return *a == *b;
+}
+
 /* False if the preload is switched off, or cannot work in this process. Costs no system call. */
 bool preload_is_on(void);
 
@@ -37,6 +44,9 @@ unsigned threads_now(void);
 
 /* The budget's count, whatever the load: what threads_now() is at most. 0 means leave it alone. */
 unsigned threads_ceiling(void);
+
+/* What the environment really holds: NULL for a variable that is unset or blank. */
+const char *user_value(const char *variable);
 
 /* The count that the user gave in a variable such as OMP_NUM_THREADS; 0 if they gave none. */
 unsigned user_count(const char *variable);

@@ -4,6 +4,7 @@
 #include "core/basics/number.h"
 #include "core/basics/util.h"
 #include "preload/libc/imports.h"
+#include "preload/libc/next.h"
 #include "preload/preload.h"
 
 #pragma weak getauxval
@@ -16,12 +17,12 @@ enum setting {
 };
 
 static bool is_set(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value && strcmp(value, "0") != 0;
+    const char *value = user_value(variable);
+    return value && strcmp(value, "0") != 0;
 }
 
 static const char *missing_import(void) {
-    for (const struct import *import = imports; import->name; import++)
+    for (const struct needed *import = imports; import->name; import++)
         if (!import->address)
             return import->name;
     return NULL;
@@ -74,8 +75,13 @@ bool log_is_on(void) {
     return has_setting(SETTING_LOG);
 }
 
+const char *user_value(const char *variable) {
+    const char *value = NEXT(getenv)(variable);
+    return value && *skip_space(value) ? value : NULL;
+}
+
 unsigned user_count(const char *variable) {
-    uint64_t count = number_at_start(getenv(variable));
+    uint64_t count = number_at_start(user_value(variable));
 
     return (unsigned)MIN(count, CACHEBUDGET_MAX_CPUS);
 }

@@ -1,11 +1,14 @@
 #include "preload/stack.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "core/basics/util.h"
 
-#define STACK_SIZE ((size_t)120 << 10)
+/* The budget rule needs 0.2 MiB for 8,192 CPUs. Only what is used takes memory. */
+#define STACK_SIZE ((size_t)512 << 10)
+#define GUARD_SIZE ((size_t)64 << 10) /* the largest page */
 
 #define SWITCH_STACK(instructions)                                                                 \
     void switch_stack(void *context, void function(void *), void *top);                            \
@@ -23,6 +26,26 @@ SWITCH_STACK(".cfi_undefined x30; stp x29, x30, [sp, -16]!; mov x29, sp; mov sp,
 #define switch_stack(context, function, top) function(context)
 #endif
 
+/* The last one used, so that upkeep maps nothing. Exchanging it pairs with itself. */
+static char *spare;
+
+static char *take_stack(void) {
+    char *stack = __atomic_exchange_n(&spare, NULL, __ATOMIC_ACQ_REL);
+
+    if (stack)
+        return stack;
+    stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (stack == MAP_FAILED)
+        return NULL;
+    mprotect(stack, GUARD_SIZE, PROT_NONE);
+    return stack;
+}
+
+static void give_back_stack(char *stack) {
+    if ((stack = __atomic_exchange_n(&spare, stack, __ATOMIC_ACQ_REL)))
+        munmap(stack, STACK_SIZE);
+}
+
 /*
  * libc's functions may be another library's, which may ask us again. The word ends that recursion
  * without thread-local storage, whose first use may allocate. Another thread's entry only lets it
@@ -34,9 +57,11 @@ static void call_unless_inside(void function(void *context), void *context) {
 
     if (__atomic_exchange_n(&last_thread, thread, __ATOMIC_RELAXED) == thread)
         return;
-    AUTO_FREE char *stack = malloc(STACK_SIZE);
-    if (stack)
+    char *stack = take_stack();
+    if (stack) {
         switch_stack(context, function, stack + STACK_SIZE);
+        give_back_stack(stack);
+    }
     __atomic_store_n(&last_thread, 0, __ATOMIC_RELAXED);
 }
 

@@ -50,6 +50,8 @@ struct counts counts_for(const struct cachebudget_snapshot *snapshot, uint32_t s
         .lockstep = part_of(budget, budget.threads, share),
         .independent = part_of(budget, budget.threads_ceil, share),
         .processes = part_of(budget, budget.threads_ceil, 1),
+        .script = inherited_count(SHARE) > 1 ? part_of(budget, budget.threads_ceil, 1)
+                                             : MIN(budget.threads_ceil, job.stated),
         .share = (uint32_t)MIN(MAX(all_shares, job.ranks), UINT32_MAX),
         .cpus = per_core ? budget.cores : budget.cpus,
         .cores = budget.cores,
@@ -68,6 +70,8 @@ uint32_t count_by_rule(const struct counts *counts, enum count_rule rule) {
         return counts->independent;
     case COUNT_PROCESSES:
         return counts->processes;
+    case COUNT_SCRIPT:
+        return MAX(counts->script, MIN(SCRIPT_COUNT_MIN, counts->cpus));
     case COUNT_GO: /* under a quota, Go itself takes at least 2 */
         return counts->quota_alone ? two_or_more : counts->independent;
     case COUNT_JAVA: /* at 1 the JVM picks another collector: only where it would by itself */

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "cachebudget.h"
-#include "cli/exec/runtimes.h"
+#include "preload/catalogue.h"
 
 struct counts {
     uint32_t lockstep, independent; /* with the quota rounded down, and up */
     uint32_t processes;             /* `independent` before --share divides it */
+    uint32_t script;                /* the same before ranks do */
     uint32_t share;                 /* among how many processes, over all runs and ranks */
     uint32_t cpus, cores;
     bool quota_alone; /* nothing but the quota lowers `independent` */

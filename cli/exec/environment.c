@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/exec/inherited.h"
+#include "cli/exec/runtimes.h"
 #include "cli/output.h"
 
 #define NUMEXPR "NUMEXPR_NUM_THREADS"
@@ -43,11 +44,13 @@ static void propose_for_numexpr(struct environment *environment, uint32_t count,
 }
 
 static void propose_for_runtimes(struct environment *environment, const struct counts *counts,
-                                 uint32_t chosen) {
+                                 uint64_t chosen) {
     for (unsigned i = 0; runtimes[i].name; i++) {
         const struct runtime *runtime = &runtimes[i];
-        bool wanted = chosen >> i & 1 || is_ours(runtime->variable);
+        if (!has_own_variable(runtime))
+            continue;
 
+        bool wanted = chosen >> i & 1 || is_ours(runtime->variable);
         if (strcmp(runtime->variable, NUMEXPR) == 0)
             propose_for_numexpr(environment, count_of_runtime(runtime, counts), wanted);
         else if (wanted)
@@ -67,7 +70,7 @@ static void add_record(struct environment *environment) {
 }
 
 void environment_plan(const struct cachebudget *budget, const struct counts *counts,
-                      uint32_t chosen, bool per_core, struct environment *environment) {
+                      uint64_t chosen, bool per_core, struct environment *environment) {
     const struct {
         const char *name;
         const struct cachebudget_level *level;

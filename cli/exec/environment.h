@@ -16,6 +16,6 @@ struct environment {
 
 /* What to set, given what this process's environment holds. `chosen` is a set of runtimes. */
 void environment_plan(const struct cachebudget *budget, const struct counts *counts,
-                      uint32_t chosen, bool per_core, struct environment *environment);
+                      uint64_t chosen, bool per_core, struct environment *environment);
 
 void environment_release(struct environment *environment);

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/exec/environment.h"
+#include "cli/exec/runtimes.h"
 #include "cli/exec/warnings.h"
 #include "cli/launch.h"
 #include "cli/options.h"
@@ -21,7 +22,7 @@ enum {
 
 struct request {
     unsigned share;
-    uint32_t runtimes;
+    uint64_t runtimes;
     bool per_core;
     char **command;
 };
@@ -29,7 +30,7 @@ struct request {
 static void add_runtimes(struct request *request, const struct argp_state *state, char *list) {
     for (const char *name; (name = strsep(&list, ","));) {
         if (!runtime_bits(name))
-            argp_error(state, "--for: unknown runtime '%s'; besides all, there are %s",
+            argp_error(state, "--for: unknown runtime '%s'; besides all, these have a variable: %s",
                        printable(name).text, runtime_names());
         request->runtimes |= runtime_bits(name);
     }

@@ -1,6 +1,7 @@
 #include "cli/exec/warnings.h"
 
 #include "cli/exec/inherited.h"
+#include "cli/exec/runtimes.h"
 #include "cli/output.h"
 
 /* These divide the CPUs among their workers only while OMP_NUM_THREADS is unset. */
@@ -20,6 +21,9 @@ void warn_of_users_variables(const struct counts *counts) {
     warn_if_above(OPENMP, counts->lockstep);
 
     for (const struct runtime *runtime = runtimes; runtime->name; runtime++) {
+        if (!has_own_variable(runtime))
+            continue;
+
         /* A thread a core is only a default: more can still be within the budget. */
         enum count_rule rule = runtime->rule == COUNT_CORES ? COUNT_LOCKSTEP : runtime->rule;
         const char *name = runtime->variable;
@@ -43,7 +47,7 @@ static const char *find_launcher(char *const *command) {
     return NULL;
 }
 
-void warn_of_launcher(char *const *command, uint32_t chosen, const struct counts *counts) {
+void warn_of_launcher(char *const *command, uint64_t chosen, const struct counts *counts) {
     const char *launcher = find_launcher(command);
 
     if (!launcher && chosen != ALL_RUNTIMES && chosen & runtime_bits("joblib"))

@@ -6,4 +6,4 @@
 void warn_of_users_variables(const struct counts *counts);
 
 /* `command` may be NULL. `chosen` is the set of runtimes of --for. */
-void warn_of_launcher(char *const *command, uint32_t chosen, const struct counts *counts);
+void warn_of_launcher(char *const *command, uint64_t chosen, const struct counts *counts);

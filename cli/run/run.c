@@ -5,11 +5,19 @@
 #include "cli/launch.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/run/catalogue_print.h"
 #include "cli/run/preload_path.h"
 
 enum {
     OPTION_FIXED = FIRST_COMMAND_OPTION,
     OPTION_FOLLOW,
+    OPTION_COUNT,
+    OPTION_LIST,
+};
+
+struct request {
+    bool lists;
+    char **command;
 };
 
 /* At the end, so that the user's own entries keep their precedence. */
@@ -50,7 +58,7 @@ static void add_preload(const char *command) {
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
-    char ***command = state->input;
+    struct request *request = state->input;
 
     switch (key) {
     case OPTION_FIXED:
@@ -59,11 +67,21 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case OPTION_FOLLOW:
         append_to_list("CACHEBUDGET_FOLLOW", ',', argument);
         return 0;
+    case OPTION_COUNT:
+        append_to_list("CACHEBUDGET_COUNT", ',', argument);
+        return 0;
+    case OPTION_LIST:
+        request->lists = true;
+        return 0;
     case ARGP_KEY_ARGS:
-        *command = state->argv + state->next;
+        request->command = state->argv + state->next;
         return 0;
     case ARGP_KEY_END:
-        if (!*command)
+        if (request->lists && request->command)
+            argp_error(state, "--list takes no command");
+        if (request->lists)
+            return 0;
+        if (!request->command)
             argp_error(state, "no command to run");
         if (options.root || options.config || options.ignore_affinity || options.json ||
             options.subject.pid || options.subject.cgroup || options.cpus_text)
@@ -82,6 +100,10 @@ int run_main(int argc, char **argv) {
                 {"fixed", OPTION_FIXED, .doc = "Keep each process's first count"},
                 {"follow", OPTION_FOLLOW, "PATTERN,...",
                  .doc = "Also resize the OpenMP teams of the files with such names"},
+                {"count", OPTION_COUNT, "PATTERN,...",
+                 .doc = "Also give the files with such names the budget as their number of CPUs"},
+                {"list", OPTION_LIST,
+                 .doc = "Print the runtimes that are known, and how each is told"},
                 {0},
             },
         .parser = parse_option,
@@ -90,11 +112,15 @@ int run_main(int argc, char **argv) {
             "Run a command, and its children, so that they follow their budget."
             "\vCACHEBUDGET_LOG=1 says what is changed, and CACHEBUDGET_DISABLE=1 changes nothing.",
     };
-    char **command = NULL;
+    struct request request = {0};
 
-    parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &command);
+    parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &request);
+    if (request.lists) {
+        print_catalogue();
+        return EXIT_SUCCESS;
+    }
     if (!is_preloaded())
-        add_preload(command[0]);
+        add_preload(request.command[0]);
 
-    return launch(command);
+    return launch(request.command);
 }

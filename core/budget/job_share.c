@@ -77,14 +77,20 @@ struct job_share job_share(const struct cachebudget *budget, char *const *enviro
 
     /* One launcher may start another, and the inner one has more processes. */
     for (size_t i = 0; i < COUNT_OF(RANKS_ON_NODE); i++) {
-        struct statement stated = count_in(environment, RANKS_ON_NODE[i]);
-        if (stated.count > ranks.count)
-            ranks = stated;
+        struct statement launched = count_in(environment, RANKS_ON_NODE[i]);
+        if (launched.count > ranks.count)
+            ranks = launched;
     }
     /* With the CPUs of a task stated, srun has divided them already. */
     struct statement tasks = slurm_tasks(environment);
     if (!task.count && tasks.count > ranks.count)
         ranks = tasks;
+
+    /* Scripts use this name too, so it counts only under PBS. */
+    struct statement pbs = {0};
+    if (value_of(environment, "PBS_JOBID"))
+        pbs = count_in(environment, "NCPUS");
+    uint32_t stated = lesser(lesser(job, task), pbs).count;
 
     /* Each of srun's tasks may be a torchrun, whose workers then divide that task. */
     struct statement workers = count_in(environment, "LOCAL_WORLD_SIZE");
@@ -94,10 +100,7 @@ struct job_share job_share(const struct cachebudget *budget, char *const *enviro
         task.count = task.count ? MAX(1, task.count / workers.count) : 0;
     }
 
-    struct statement share = lesser(job, task);
-    /* Scripts use this name too, so it counts only under PBS. */
-    if (value_of(environment, "PBS_JOBID"))
-        share = lesser(share, count_in(environment, "NCPUS"));
+    struct statement share = lesser(lesser(job, task), pbs);
     uint32_t undivided = MIN(share.count, budget->threads);
 
     /* Ranks divide what they have in common. A narrower affinity may be a rank's own. */
@@ -108,6 +111,7 @@ struct job_share job_share(const struct cachebudget *budget, char *const *enviro
     return (struct job_share){
         .threads = MIN(share.count, budget->threads),
         .limit = share.count,
+        .stated = stated,
         .undivided = undivided,
         .ranks = ranks.count,
         .variable = share.count < budget->threads ? share.variable : NULL,

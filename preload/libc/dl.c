@@ -2,8 +2,6 @@
  * Before 2.34, glibc kept these in libdl, which a program need not have loaded. The preload cannot
  * depend on it, since an image may lack the file. The linker's --wrap sends the calls here.
  */
-#include "preload/libc/dl.h"
-
 #include <dlfcn.h>
 #include <stddef.h>
 
@@ -27,16 +25,5 @@ static void *from_libdl(const char *name) {
         return result;                                                                             \
     }
 
-WRAP(dlopen, NULL, (const char *path, int flags), (path, flags))
-WRAP(dlclose, -1, (void *handle), (handle))
 WRAP(dlsym, NULL, (void *handle, const char *name), (handle, name))
 WRAP(dlerror, (char *)NULL, (void), ())
-WRAP(dladdr, 0, (const void *address, Dl_info *info), (address, info))
-
-void *next_function(const char *name) {
-    void *function = __real_dlsym ? __wrap_dlsym(RTLD_NEXT, name) : NULL;
-
-    if (!function && __real_dlerror)
-        __real_dlerror(); /* or the program would take our failure for its own */
-    return function;
-}

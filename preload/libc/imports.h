@@ -7,10 +7,10 @@
 /* For a function that only some libcs have, and whose absence the caller handles. */
 #define OPTIONAL __attribute__((weak, visibility("default")))
 
-struct import {
+struct needed {
     const char *name;
     const void *address;
 };
 
 /* Ends with a NULL name. */
-extern const struct import imports[] __attribute__((weak, visibility("hidden")));
+extern const struct needed imports[] __attribute__((weak, visibility("hidden")));

@@ -7,6 +7,7 @@
 #include "core/basics/util.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas_routines.h"
+#include "preload/pools/setters.h"
 
 #define OPENBLAS_PTHREADS 1 /* from openblas_get_parallel() */
 #define OPENBLAS_OPENMP 2
@@ -81,6 +82,12 @@ static struct blas *mkl_of(const struct object *library) {
 static struct blas *blas_of(const struct object *part) {
     struct blas *blas = mkl_of(part);
     return blas ? blas : openblas_of(part);
+}
+
+struct blas *openblas_with(const void *function) {
+    struct object library;
+
+    return object_at(function, &library) ? openblas_of(&library) : NULL;
 }
 
 /* A routine cannot call another through a hook, so a thread has at most one. */
@@ -166,7 +173,9 @@ bool blas_attach(const struct object *object) {
         hook_function(object, "xerbla_", (struct hook){.before = before_xerbla});
     if (blas || starts_with(object->name, "libmkl_"))
         return true;
-    if (is_caller)
+    if (is_caller) {
         hook_routines(object);
+        setters_watch(object);
+    }
     return false;
 }

@@ -1,8 +1,13 @@
 /* The BLAS libraries. Their counts change for the length of one call, and are then put back. */
 #pragma once
 
-#include "preload/pools/hook.h"
+#include "preload/hooks/hook.h"
+#include "preload/libc/imports.h"
 #include "preload/pools/openmp.h"
+
+/* What pthread_atfork() calls. It is glibc's. */
+OPTIONAL int __register_atfork(void prepare(void), void parent(void), void child(void),
+                               void *owner);
 
 /* One copy of a library. */
 struct blas {
@@ -38,10 +43,20 @@ bool openblas_pthreads_guard_fork(struct blas *blas);
 int openblas_shared_enter(struct blas *blas);
 void openblas_shared_leave(struct blas *blas);
 
+/* The copy of OpenBLAS that has the function, or NULL. */
+struct blas *openblas_with(const void *function);
+
+/* Between these, OpenBLAS has the program's own count, to be read or set. */
+void openblas_pause(struct blas *blas);
+void openblas_resume(struct blas *blas);
+
 bool openblas_openmp_find(const struct object *library, struct blas *blas);
 
 /* Hooks a part of OpenBLAS on OpenMP, from within. No call may be followed unless this succeeds. */
 bool openblas_openmp_watch(const struct object *part, struct blas *blas);
+
+/* Says that this thread is inside OpenBLAS, and waits until no other has changed the count. */
+void openblas_openmp_enter(void);
 
 /* Says that this thread is not inside OpenBLAS. */
 void openblas_openmp_leave(void);

@@ -5,10 +5,12 @@
 #define LONGEST_NAME 16
 
 /* Without the precision's letter. None takes a callback, or has over 30 arguments. */
-static const char vector_routines[] = " asum axpy dot dotc dotc_sub dotu dotu_sub nrm2 rot scal ";
+static const char vector_routines[] =
+    " asum axpby axpy dot dotc dotc_sub dotu dotu_sub nrm2 rot scal swap ";
 static const char matrix_routines[] =
-    " gemm gemm_batch gemmt gemv ger gerc geru hemm hemv her2k herk symm symv syr syr2 syr2k syrk"
-    " trmm trmv trsm ";
+    " gbmv gemm gemm_batch gemmt gemv ger gerc geru hbmv hemm hemv her her2 her2k herk hpmv hpr "
+    "hpr2"
+    " sbmv spmv spr spr2 symm symv syr syr2 syr2k syrk tbmv tpmv trmm trmv trsm ";
 static const char lapack_routines[] =
     " gebrd geev gehrd gels gelsd gelss gelsy geqp3 geqrf gesdd gesv gesvd getrf getri getrs ggev"
     " heev heevd heevr hegvd hesv hetrf orgqr ormqr posv potrf potri potrs syev syevd syevr sygvd"

@@ -8,12 +8,14 @@
  */
 #include "core/basics/util.h"
 #include "preload/budget.h"
+#include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/hook.h"
 #include "preload/pools/openmp.h"
-#include "preload/runtimes/runtimes.h"
+#include "preload/runtimes/count.h"
 
 static struct pool pool = {.name = "ggml"};
+
+static const struct runtime *llama;
 
 static bool before_plan(struct call *call) {
     union word *count = &call->arguments[STRUCT_RESULT_ARGUMENTS + 1], *threadpool = count + 1;
@@ -22,7 +24,7 @@ static bool before_plan(struct call *call) {
 
     if (own <= 0) /* the thread pool's count */
         return false;
-    if ((unsigned)own == llama_start_count() && budget_get(&budget))
+    if (own == runtime_given(llama) && budget_get(&budget))
         limit = MAX(own, (int)budget.cores);
     count->number = pool_count_within(&pool, limit, threads_now());
 
@@ -33,12 +35,11 @@ static bool before_plan(struct call *call) {
     return false;
 }
 
-bool ggml_attach(const struct object *object) {
-    if (!starts_with(object->name, "libggml") || !object_symbol(object, "ggml_graph_plan"))
-        return false;
+void ggml_attach(const struct runtime *runtime, const struct object *object) {
+    if (!object_symbol(object, "ggml_graph_plan"))
+        return;
+    llama = runtime;
     struct hook hook = {.before = before_plan,
                         .context = openmp_starts_teams(object) ? &pool : NULL};
-    bool follows = hook_function(object, "ggml_graph_plan", hook);
-    pool_found(&pool, object, follows);
-    return follows;
+    pool_found(&pool, object, hook_function(object, "ggml_graph_plan", hook));
 }

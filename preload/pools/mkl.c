@@ -9,9 +9,11 @@
 
 #define DOMAIN_BLAS 1
 
+static const struct openmp fixed_cpus = {.get_num_procs = pools_first_cpus};
+
 static bool before(struct blas *mkl, struct call *call) {
     int own = mkl->get_for_domain ? MIN(mkl->get(), mkl->get_for_domain(DOMAIN_BLAS)) : mkl->get();
-    int count = pool_count_within(&mkl_kind.pool, own, threads_now());
+    int count = pool_count(&mkl_kind.pool, &fixed_cpus, own, threads_now());
 
     if (count != own)
         call->saved = mkl->set(count);
@@ -22,4 +24,4 @@ static void after(struct blas *mkl, struct call *call) {
     mkl->set(call->saved);
 }
 
-struct blas_kind mkl_kind = {{.name = "MKL"}, before, after};
+struct blas_kind mkl_kind = {{.name = "MKL", .is_per_core = true}, before, after};

@@ -6,7 +6,7 @@
  *
  * So every thread that asks for the count is noted, and waits for a call that uses ours; OpenBLAS
  * runs one team at a time anyway. The end of a routine that blas.c does not hook cannot be seen.
- * Until that thread's next hooked call ends, all others keep the program's count.
+ * Until that thread ends, or its next hooked call does, all others keep the program's count.
  *
  * Once openblas_set_num_threads() has been called, newer releases no longer ask OpenMP, and read
  * one count as the pthreads build does. We then lower that, and keep a thread for each job.
@@ -15,12 +15,14 @@
 #include "preload/pools/blas.h"
 #include "preload/preload.h"
 
+OPTIONAL int __cxa_thread_atexit_impl(void function(void *), void *argument, void *in_library);
+
 /* Each side stores its own and then loads the other, all sequentially consistent. */
 static pid_t changed_by; /* the process, while one of its threads uses our count */
 static unsigned noted;   /* the threads that may be inside with the program's count */
 
 static __thread struct {
-    bool is_hooked, is_noted;
+    bool is_hooked, is_noted, will_leave;
     int count;    /* ours, while this thread holds changed_by */
     int previous; /* OpenBLAS's count before that */
     int shared_count, jobs;
@@ -42,6 +44,28 @@ static void note(bool is_inside) {
     if (thread.is_noted != is_inside)
         __atomic_fetch_add(&noted, is_inside ? 1U : -1U, __ATOMIC_SEQ_CST);
     thread.is_noted = is_inside;
+}
+
+void openblas_openmp_leave(void) {
+    note(false);
+}
+
+static void leave_at_exit(void *unused) {
+    (void)unused;
+    note(false);
+}
+
+void openblas_openmp_enter(void) {
+    if (!thread.will_leave && __cxa_thread_atexit_impl)
+        thread.will_leave = __cxa_thread_atexit_impl(leave_at_exit, NULL, &noted) == 0;
+    note(true);
+    if (!thread.count) /* or it would wait for itself */
+        wait_for_changed_call();
+}
+
+/* The child has only the thread that forked. */
+static void recount_after_fork(void) {
+    __atomic_store_n(&noted, thread.is_noted, __ATOMIC_SEQ_CST);
 }
 
 static bool enter_alone(void) {
@@ -78,8 +102,7 @@ static int choose_count(const struct blas *blas, int openmp_count) {
             return thread.count = count;
         }
     }
-    note(true);
-    wait_for_changed_call();
+    openblas_openmp_enter();
     if (own != openmp_count)
         set_count(blas, own);
     return own;
@@ -122,16 +145,14 @@ bool openblas_openmp_find(const struct object *library, struct blas *blas) {
 bool openblas_openmp_watch(const struct object *part, struct blas *blas) {
     bool runs_teams = object_symbol(part, "blas_cpu_number");
 
+    if (runs_teams && __register_atfork)
+        __register_atfork(NULL, NULL, recount_after_fork, NULL);
     if (runs_teams && blas->openmp.is_explicit)
         hook_function(part, "exec_blas", (struct hook){.before = before_jobs});
     return (!runs_teams || hook_function(part, "GOMP_parallel",
                                          (struct hook){.before = before_team, .context = blas})) &&
            hook_function(part, "omp_get_max_threads",
                          (struct hook){.after = after_get_max_threads, .context = blas});
-}
-
-void openblas_openmp_leave(void) {
-    note(false);
 }
 
 static bool before(struct blas *blas, struct call *call) {

@@ -3,19 +3,18 @@
  * and passes it down, so a change is safe while other threads compute. We store it directly where
  * we can, since the setter also restarts the workers that were stopped for a fork.
  *
- * The last call to end puts the program's count back, so that threadpoolctl saves and restores
- * that, and not ours.
+ * The last call to end puts the program's count back, and so does the program's own call of the
+ * getter or the setter. So threadpoolctl saves and restores that count, and not ours.
  */
-#include <dlfcn.h>
 #include <sched.h>
 
 #include "core/basics/util.h"
 #include "preload/pools/blas.h"
 #include "preload/preload.h"
 
-/* Held for a change, and across a fork. Calls do not wait: the next can do what one skips. */
+/* Held for a change, and across a fork. Routines do not wait: the next can do what one skips. */
 static bool is_locked;
-static __thread unsigned fork_handlers_run;
+static __thread unsigned holds;
 
 static bool try_lock(void) {
     return !__atomic_exchange_n(&is_locked, true, __ATOMIC_ACQUIRE);
@@ -25,23 +24,22 @@ static void unlock(void) {
     __atomic_store_n(&is_locked, false, __ATOMIC_RELEASE);
 }
 
-static void before_fork(void) {
-    if (fork_handlers_run++ == 0)
+/* These nest: each copy of OpenBLAS has a fork handler, and the program's may call the setter. */
+static void hold(void) {
+    if (holds++ == 0)
         while (!try_lock())
             sched_yield();
 }
 
-static void after_fork(void) {
-    if (--fork_handlers_run == 0)
+static void release(void) {
+    if (--holds == 0)
         unlock();
 }
 
 /* A later handler runs earlier, so each copy of OpenBLAS needs ours registered after its own. */
 bool openblas_pthreads_guard_fork(struct blas *blas) {
-    int (*add)(void (*)(void), void (*)(void), void (*)(void), void *);
-
-    if (!blas->shared.guards_fork && (add = dlsym(RTLD_DEFAULT, "__register_atfork")))
-        blas->shared.guards_fork = add(before_fork, after_fork, after_fork, NULL) == 0;
+    if (!blas->shared.guards_fork && __register_atfork)
+        blas->shared.guards_fork = __register_atfork(hold, release, release, NULL) == 0;
     return blas->shared.guards_fork;
 }
 
@@ -52,20 +50,31 @@ static int own_count(const struct blas *blas, int current) {
                : current;
 }
 
-/* A count of 0 puts the program's back. */
+/* Under the lock. A count of 0 puts the program's back. */
 static void change(struct blas *blas, int count) {
-    if (!try_lock())
-        return;
-    int own = own_count(blas, blas->get());
+    int current = blas->get(), own = own_count(blas, current), wanted = count ? count : own;
+
     __atomic_store_n(&blas->shared.own, own, __ATOMIC_RELAXED);
-    int wanted = count ? count : own;
     if (blas->count && blas->workers && wanted <= *blas->workers)
         __atomic_store_n(blas->count, wanted, __ATOMIC_RELAXED);
-    else if (blas->kind == &openblas_pthreads_kind) /* the other's frees buffers that are in use */
-        blas->set(wanted);
+    else if (wanted != current && blas->kind == &openblas_pthreads_kind)
+        blas->set(wanted); /* the other kind's frees buffers that are in use */
     /* It is read back since a build has a largest count. */
     __atomic_store_n(&blas->shared.applied, count ? blas->get() : 0, __ATOMIC_RELAXED);
-    unlock();
+}
+
+void openblas_pause(struct blas *blas) {
+    if (blas->kind == &openblas_openmp_kind)
+        openblas_openmp_enter();
+    hold();
+    if (__atomic_load_n(&blas->shared.applied, __ATOMIC_RELAXED))
+        change(blas, 0);
+}
+
+void openblas_resume(struct blas *blas) {
+    release();
+    if (blas->kind == &openblas_openmp_kind)
+        openblas_openmp_leave();
 }
 
 int openblas_shared_enter(struct blas *blas) {
@@ -77,14 +86,19 @@ int openblas_shared_enter(struct blas *blas) {
     if (count == own && current == own) /* the usual case writes nothing that threads share */
         return 0;
     __atomic_fetch_add(&blas->shared.calls, 1, __ATOMIC_RELAXED);
-    if (count != current)
-        change(blas, count);
+    if (count != current && try_lock()) {
+        if (own_count(blas, blas->get()) == own) /* else the program has just set another */
+            change(blas, count);
+        unlock();
+    }
     return count;
 }
 
 void openblas_shared_leave(struct blas *blas) {
-    if (__atomic_sub_fetch(&blas->shared.calls, 1, __ATOMIC_RELAXED) == 0)
+    if (__atomic_sub_fetch(&blas->shared.calls, 1, __ATOMIC_RELAXED) == 0 && try_lock()) {
         change(blas, 0);
+        unlock();
+    }
 }
 
 static bool before(struct blas *blas, struct call *call) {

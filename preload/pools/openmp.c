@@ -1,19 +1,21 @@
 /*
- * OpenMP code that no other adapter knows is left alone: it may have divided its work by the count
- * that it asked for. A user who knows better names it in CACHEBUDGET_FOLLOW. Its teams may then be
- * smaller than it asked for, as OMP_DYNAMIC allows, and are never larger.
+ * OpenMP code that no other adapter knows keeps its first count: it may have divided its work by
+ * the count that it asked for. A user who knows better names it in CACHEBUDGET_FOLLOW. Its teams
+ * may then be smaller than it asked for, as OMP_DYNAMIC allows, and are never larger.
  */
 #include "preload/pools/openmp.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-
 #include "core/basics/util.h"
+#include "preload/hooks/hook.h"
+#include "preload/patterns.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/hook.h"
+#include "preload/pools/setters.h"
 #include "preload/preload.h"
 
 #define OPT_IN "CACHEBUDGET_FOLLOW"
+
+/* vLLM's attention spins until as many threads arrive as it planned for, whatever the user says. */
+#define NEVER_FOLLOW "*/vllm/*"
 
 static __thread struct {
     const struct openmp *openmp;
@@ -84,12 +86,28 @@ struct teams {
 /* Code from Clang gives a num_threads clause in a call of its own, just before the team starts. */
 static __thread int pushed_count;
 
+/* Whether code that keeps its teams can ask for the count, and may size a named file's buffers. */
+static bool others_ask;
+
+/* Named code sees the count that OpenMP would have had, so that its teams can grow back to it. */
+static int without_start_count(int count) {
+    return pools_gave(count) && !__atomic_load_n(&others_ask, __ATOMIC_RELAXED) ? pools_first_cpus()
+                                                                                : count;
+}
+
+static void after_get_max_threads(struct call *call) {
+    call->result.number = without_start_count(call->result.number);
+}
+
+static struct pool named_pool = {.name = "OpenMP"};
+
 /* Returns 0 to leave the team as it is. */
 static int capped(const struct teams *teams, int asked) {
     int own = asked ? asked : teams->openmp.get_max_threads();
-    int count = own > 1 ? pool_count_within(teams->pool, own, threads_now()) : own;
+    int most = !asked && teams->pool == &named_pool ? without_start_count(own) : own;
+    int count = most > 1 ? pool_count_within(teams->pool, most, threads_now()) : own;
 
-    return count < own ? count : 0;
+    return count != own ? count : 0;
 }
 
 static bool before_gnu_team(struct call *call) {
@@ -134,7 +152,7 @@ static bool hook_llvm_clauses(const struct object *object, const void *fork_call
     hook_function(object, "__kmpc_serialized_parallel",
                   (struct hook){.before = before_serial_region});
     return teams->thread_number && teams->push_num_threads &&
-           (!object_find_import(object, "__kmpc_push_num_threads", &(struct import){0}) ||
+           (!object_imports(object, "__kmpc_push_num_threads") ||
             hook_function(object, "__kmpc_push_num_threads", (struct hook){.before = before_push}));
 }
 
@@ -158,32 +176,30 @@ void openmp_cap_teams(const struct object *object, struct pool *pool) {
             pool_found(pool, object, cap_team(object, &import, pool));
 }
 
-bool openmp_is_opted_in(const struct object *object) {
-    const char *name = *object->name ? object->name : program_invocation_short_name;
-    char pattern[NAME_MAX + 1];
+/* Fortran has its own names for it, with a suffix. */
+static void watch_getter(const struct object *object, bool follows) {
+    struct hook hook = {.after = after_get_max_threads};
 
-    for (const char *list = getenv(OPT_IN); list && *list;) {
-        size_t length = strcspn(list, ", ");
-        if (length > 0 && length < sizeof pattern) {
-            *(char *)mempcpy(pattern, list, length) = '\0';
-            if (fnmatch(pattern, name, 0) == 0)
-                return true;
-        }
-        list += length + (list[length] != '\0');
-    }
-    return false;
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (starts_with(import.name, "omp_get_max_threads") &&
+            !(follows && hook_import(object, &import, hook)))
+            __atomic_store_n(&others_ask, true, __ATOMIC_RELAXED);
 }
 
 void openmp_attach(const struct object *object) {
-    static struct pool pool = {.name = "OpenMP"};
+    bool is_named = object_matches(user_value(OPT_IN), object);
+    bool follows = is_named && !object_matches(NEVER_FOLLOW, object);
+    bool is_linked = object_needs(object, "libgomp") || object_needs(object, "libomp") ||
+                     object_needs(object, "libiomp");
 
-    if (!log_is_on() && !getenv(OPT_IN))
-        return;
-    if (object_symbol(object, "omp_get_max_threads")) /* a runtime, which may call itself */
-        return;
-    if (openmp_is_opted_in(object))
-        openmp_cap_teams(object, &pool);
+    pytorch_note_extension(object, follows);
+    if (is_linked)
+        setters_watch(object);
+    if (is_linked || follows)
+        watch_getter(object, follows);
+    if (follows)
+        openmp_cap_teams(object, &named_pool);
     else if (log_is_on() && openmp_starts_teams(object))
-        log_line("OpenMP: leaving alone the teams of %s, as " OPT_IN " does not name it",
-                 *object->name ? object->name : program_invocation_short_name);
+        log_line("OpenMP: leaving alone the teams of %s, as %s", object->name,
+                 is_named ? "smaller ones would hang it" : OPT_IN " does not name it");
 }

@@ -16,9 +16,6 @@ bool openmp_of(const struct object *object, struct openmp *openmp);
 
 bool openmp_starts_teams(const struct object *object);
 
-/* Whether the user has named the object in CACHEBUDGET_FOLLOW. */
-bool openmp_is_opted_in(const struct object *object);
-
 /* Caps every team that the object starts. Only for code that works with any size of team. */
 void openmp_cap_teams(const struct object *object, struct pool *pool);
 

@@ -1,24 +1,18 @@
 #include "preload/pools/pool.h"
 
-#include <sched.h>
-
 #include "core/basics/util.h"
+#include "preload/affinity.h"
 #include "preload/budget.h"
 #include "preload/pools/openmp.h"
+#include "preload/pools/setters.h"
+#include "preload/runtimes/count.h"
 
 static int start_cpus; /* when the first library was loaded */
 static bool user_set_count;
 static pid_t grown_in;
 
-static int affinity_count(void) {
-    KEEP_ERRNO;
-    unsigned long mask[CACHEBUDGET_MAX_CPUS / 8 / sizeof(long)];
-    int count = 0;
-
-    if (sched_getaffinity(0, sizeof mask, (cpu_set_t *)mask) == 0)
-        for (size_t i = 0; i < COUNT_OF(mask); i++)
-            count += mask[i] ? __builtin_popcountl(mask[i]) : 0;
-    return count;
+int pools_first_cpus(void) {
+    return __atomic_load_n(&start_cpus, __ATOMIC_RELAXED);
 }
 
 void pools_note_user_count(void) {
@@ -30,27 +24,44 @@ void pool_found(const struct pool *pool, const struct object *object, bool follo
                                             "GOTO_NUM_THREADS", "MKL_NUM_THREADS"};
 
     log_line("%s: %s %s", pool->name, follows ? "following in" : "cannot hook, so leaving alone",
-             *object->name ? object->name : "the program");
+             object->name);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (user_count(variables[i]))
             pools_note_user_count();
-    if (!__atomic_load_n(&start_cpus, __ATOMIC_RELAXED))
-        __atomic_store_n(&start_cpus, affinity_count(), __ATOMIC_RELAXED);
+    if (!pools_first_cpus())
+        __atomic_store_n(&start_cpus, (int)affinity_count(), __ATOMIC_RELAXED);
 }
 
-/* Libraries start one thread for each CPU, or for each core. Such a count is taken for the default
- * and may grow, even if the program chose it through a setter that we do not see. */
-static int limit_for(const struct openmp *openmp, int own) {
-    int first_cpus = __atomic_load_n(&start_cpus, __ATOMIC_RELAXED);
+/* LLVM's and Intel's OpenMP bind new threads to the CPUs that they started with. */
+static int usable_cpus(const struct openmp *openmp) {
+    return openmp ? openmp->get_num_procs() : (int)affinity_count();
+}
+
+bool pools_gave(int own) {
+    return own < pools_first_cpus() && is_start_count(own) && !setters_hold_start_count() &&
+           !__atomic_load_n(&user_set_count, __ATOMIC_RELAXED);
+}
+
+/*
+ * A pool may grow from the count that we started it with, up to its library's default. Libraries
+ * start one thread for each CPU, or for each core. Such a count is taken for the default and grows
+ * onto added CPUs, even if the program chose it through a setter that we do not see.
+ */
+static int limit_for(const struct pool *pool, const struct openmp *openmp, int own) {
+    int first_cpus = pools_first_cpus();
     struct cachebudget budget;
 
-    if (__atomic_load_n(&user_set_count, __ATOMIC_RELAXED) || !budget_get(&budget) ||
-        (int)budget.cpus <= first_cpus ||
-        (own != first_cpus && own * (int)budget.cpus != first_cpus * (int)budget.cores))
+    if (__atomic_load_n(&user_set_count, __ATOMIC_RELAXED) || !budget_get(&budget))
+        return own;
+    int cpus = (int)budget.cpus, cores = (int)budget.cores;
+    if (pools_gave(own)) {
+        int usable = cpus > first_cpus ? usable_cpus(openmp) : cpus;
+        return MAX(own, pool->is_per_core ? usable * cores / cpus : usable);
+    }
+    if (cpus <= first_cpus || (own != first_cpus && own * cpus != first_cpus * cores))
         return own;
 
-    /* LLVM's and Intel's OpenMP bind new threads to the CPUs that they started with. */
-    int limit = own * (openmp ? openmp->get_num_procs() : affinity_count()) / first_cpus;
+    int limit = own * usable_cpus(openmp) / first_cpus;
     if (limit <= own)
         return own;
 
@@ -64,11 +75,13 @@ static int limit_for(const struct openmp *openmp, int own) {
 int pool_count_within(struct pool *pool, int own, unsigned allowed) {
     int count = allowed ? MIN(own, (int)allowed) : own;
 
+    setters_note_work();
     if (log_is_on() && __atomic_exchange_n(&pool->logged, allowed, __ATOMIC_RELAXED) != allowed)
         log_line("%s: %d thread%s", pool->name, count, count == 1 ? "" : "s");
     return count;
 }
 
 int pool_count(struct pool *pool, const struct openmp *openmp, int own, unsigned allowed) {
-    return pool_count_within(pool, (int)allowed > own ? limit_for(openmp, own) : own, allowed);
+    return pool_count_within(pool, (int)allowed > own ? limit_for(pool, openmp, own) : own,
+                             allowed);
 }

@@ -3,13 +3,14 @@
 
 #include <stdbool.h>
 
-#include "preload/pools/object.h"
+#include "preload/hooks/object.h"
 
 struct openmp;
 
 struct pool {
     const char *name;
-    unsigned logged; /* what the budget allowed at the log's last line */
+    bool is_per_core; /* its library's default is a thread a core */
+    unsigned logged;  /* what the budget allowed at the log's last line */
 };
 
 /* Notes that an object's calls now follow the budget, or that hooking them failed. */
@@ -17,13 +18,20 @@ void pool_found(const struct pool *pool, const struct object *object, bool follo
 
 /*
  * The count to use in place of `own`, the library's, where the budget has `allowed` threads (0 for
- * unknown). It is above `own` only if that is the library's default and CPUs have been added since.
+ * unknown). It is above `own` only if that is the count that we started the library with, or its
+ * default and CPUs have been added since.
  * `openmp` is the runtime that the pool runs on, or NULL.
  */
 int pool_count(struct pool *pool, const struct openmp *openmp, int own, unsigned allowed);
 
 /* The same, but never above `own`. */
 int pool_count_within(struct pool *pool, int own, unsigned allowed);
+
+/* How many CPUs the process had when its first pool was found. */
+int pools_first_cpus(void);
+
+/* Whether a library's count is the one that we started it with, and not the program's. */
+bool pools_gave(int own);
 
 /* Makes every library's own count a ceiling from now on, even if it equals the default. */
 void pools_note_user_count(void);

@@ -8,9 +8,9 @@
  * GIL. Python code, and whatever that calls, never sees our count.
  */
 #include "core/basics/util.h"
+#include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas.h"
-#include "preload/pools/hook.h"
 #include "preload/pools/openmp.h"
 #include "preload/preload.h"
 
@@ -21,11 +21,11 @@
 /* One function's calls differ by less in stack depth, and calls through Python by far more. */
 #define SAME_DEPTH 256
 
-static struct pool pool = {.name = "PyTorch"};
+static struct pool pool = {.name = "PyTorch", .is_per_core = true};
 static struct openmp openmp;
 static struct blas mkl;
 static int (*get_num_threads)(void);
-static bool follows, has_unknown_operators;
+static bool follows, must_keep_count;
 
 /*
  * An operator may call back into Python, which may run more operators. pybind11 ends a callback
@@ -50,7 +50,8 @@ static void apply_count(void) {
     openmp_override(&openmp, outermost.own, outermost.count);
 
     /* MKL follows OpenMP's count unless it was given one of its own. */
-    outermost.set_mkl = mkl.get && mkl.set && mkl.get() > outermost.count;
+    int mkl_count = mkl.get && mkl.set ? mkl.get() : 0;
+    outermost.set_mkl = mkl_count > outermost.count || mkl_count == outermost.own;
     if (outermost.set_mkl)
         outermost.mkl_own = mkl.set(outermost.count);
 }
@@ -74,7 +75,7 @@ static void after_release(struct call *call) {
         outermost.frame = (uintptr_t)call;
         /* This also lets PyTorch give a new thread its count now, and not during the operator. */
         outermost.own = outermost.count = get_num_threads();
-        if (!__atomic_load_n(&has_unknown_operators, __ATOMIC_RELAXED))
+        if (!__atomic_load_n(&must_keep_count, __ATOMIC_RELAXED))
             outermost.count = pool_count(&pool, &openmp, outermost.own, threads_now());
     }
     apply_count();
@@ -137,25 +138,30 @@ static bool hook_binding(const struct object *binding) {
     mkl.set = object_function(&library, "MKL_Set_Num_Threads_Local");
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (!hook_function(binding, hooks[i].name, hooks[i].hook) &&
-            object_find_import(binding, hooks[i].name, &(struct import){0}))
+            object_imports(binding, hooks[i].name))
             return false;
     return true;
 }
 
-bool pytorch_attach(const struct object *object) {
+static void keep_count(const struct object *object, const char *reason) {
+    __atomic_store_n(&must_keep_count, true, __ATOMIC_RELAXED);
+    log_line("PyTorch: keeps its first count, as %s %s", object->name, reason);
+}
+
+void pytorch_attach(const struct runtime *runtime, const struct object *object) {
+    (void)runtime;
     if (starts_with(object->name, "libtorch_python") && !follows) {
         __atomic_store_n(&follows, hook_binding(object), __ATOMIC_RELEASE); /* after the rest */
         pool_found(&pool, object, follows);
     }
-    if (starts_with(object->name, "libtorch_") || starts_with(object->name, "libdnnl"))
-        return true;
+    /* oneDNN tells that library its count once, which must not be that of a moment's load. */
+    if (object_needs(object, "arm_compute"))
+        keep_count(object, "uses the Arm Compute Library");
+}
 
-    /* Its operators would run under our count, and may have kept an earlier one. */
-    if ((object_needs(object, "libtorch") || object_needs(object, "libc10")) &&
-        openmp_starts_teams(object) && !openmp_is_opted_in(object)) {
-        __atomic_store_n(&has_unknown_operators, true, __ATOMIC_RELAXED);
-        log_line("PyTorch: leaving it alone, as %s may add operators that use OpenMP",
-                 object->name);
-    }
-    return false;
+/* Its operators would run under our count, and may have kept an earlier one. */
+void pytorch_note_extension(const struct object *object, bool teams_follow) {
+    if (!teams_follow && (object_needs(object, "libtorch") || object_needs(object, "libc10")) &&
+        openmp_starts_teams(object))
+        keep_count(object, "may add operators that use OpenMP");
 }

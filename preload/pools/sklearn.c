@@ -8,8 +8,8 @@
  * not: they merge one heap for each thread that they asked for, filled or not.
  */
 #include "core/basics/util.h"
+#include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/hook.h"
 #include "preload/pools/openmp.h"
 #include "preload/preload.h"
 
@@ -28,11 +28,10 @@ static void after_get_max_threads(struct call *call) {
     call->result.number = pool_count(&pool, &openmp, call->result.number, threads_ceiling());
 }
 
-bool sklearn_attach(const struct object *object) {
+void sklearn_attach(const struct runtime *runtime, const struct object *object) {
     static struct pool pool = {.name = "scikit-learn"};
 
-    if (!strstr(object->path, "/sklearn/"))
-        return false;
+    (void)runtime;
     if (starts_with(object->name, "_openmp_helpers."))
         pool_found(&pool, object,
                    openmp_of(object, &openmp) &&
@@ -41,5 +40,4 @@ bool sklearn_attach(const struct object *object) {
     for (size_t i = 0; i < COUNT_OF(any_team_modules); i++)
         if (strstr(object->path, any_team_modules[i]))
             openmp_cap_teams(object, &pool);
-    return true;
 }

@@ -8,8 +8,8 @@
  * `nthread` stays a ceiling, and Python code that it calls back finds OpenMP as it was.
  */
 #include "core/basics/util.h"
+#include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/hook.h"
 #include "preload/pools/openmp.h"
 #include "preload/preload.h"
 
@@ -55,15 +55,16 @@ static void after_get_max_threads(struct call *call) {
     call->result.number = api_call.default_count;
 }
 
-bool xgboost_attach(const struct object *object) {
-    /* ctypes is a module, or built into the interpreter. */
-    if (object_needs(object, "libffi") && object_symbol(object, "PyInit__ctypes"))
-        hook_function(object, "ffi_call",
+void xgboost_watch_calls(const struct object *ctypes) {
+    if (object_needs(ctypes, "libffi"))
+        hook_function(ctypes, "ffi_call",
                       (struct hook){.before = before_foreign_call, .after = after_foreign_call});
-    if (!starts_with(object->name, "libxgboost"))
-        return false;
+}
+
+void xgboost_attach(const struct runtime *runtime, const struct object *object) {
+    (void)runtime;
     if (is_loaded)
-        return true;
+        return;
 
     bool follows =
         openmp_of(object, &openmp) &&
@@ -73,5 +74,4 @@ bool xgboost_attach(const struct object *object) {
     library = *object;
     __atomic_store_n(&is_loaded, follows, __ATOMIC_RELEASE); /* after `library` */
     pool_found(&pool, object, follows);
-    return true;
 }

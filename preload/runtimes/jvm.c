@@ -3,26 +3,28 @@
  * the default of -XX:ActiveProcessorCount, so the user's options still win. JAVA_TOOL_OPTIONS would
  * make every JVM print a line, and keep one that lacks the flag from starting.
  */
-#include <dlfcn.h>
-
 #include "core/basics/util.h"
-#include "preload/budget.h"
-#include "preload/caller.h"
+#include "preload/preload.h"
 #include "preload/runtimes/jvm_flags.h"
-#include "preload/runtimes/jvm_limits.h"
 #include "preload/runtimes/runtimes.h"
+#include "preload/runtimes/visible.h"
 
 /* With less than either, HotSpot picks the serial collector. */
 #define SERVER_CPUS 2
 #define SERVER_MEMORY (1792 * MIB)
 
-static bool sets_count(const char *options) {
-    return options && strstr(options, "-XX:ActiveProcessorCount=");
+#define OPTION "-XX:ActiveProcessorCount="
+
+static const void *in_library;
+
+static bool sets_count(const char *variable) {
+    const char *options = user_value(variable);
+    return options && strstr(options, OPTION);
 }
 
 static bool user_sets_count(void) {
-    return has_argument(sets_count) || sets_count(secure_getenv("JAVA_TOOL_OPTIONS")) ||
-           sets_count(getenv("JDK_JAVA_OPTIONS")) || sets_count(getenv("_JAVA_OPTIONS"));
+    return has_argument("*" OPTION "*") || sets_count(JAVA_OPTIONS) ||
+           sets_count("JDK_JAVA_OPTIONS") || sets_count("_JAVA_OPTIONS");
 }
 
 static struct jvm_limits read_limits(void) {
@@ -32,47 +34,41 @@ static struct jvm_limits read_limits(void) {
                            (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE));
 }
 
-static void set_count(void *library, unsigned count, const struct jvm_limits *seen) {
+/* A JVM that lacks the second flag picks the same collector for any count. */
+static void set_count(const struct runtime *runtime, const struct object *library) {
     int *count_flag = jvm_flag(library, "ActiveProcessorCount");
     bool *server_flag = jvm_flag(library, "AlwaysActAsServerClassMachine");
-    bool keep_collector = count < SERVER_CPUS && seen->memory >= SERVER_MEMORY;
 
-    if (!count_flag) {
-        log_line("JVM: left alone, as it has no ActiveProcessorCount");
-        return;
-    }
-    if (keep_collector && !server_flag)
-        count = SERVER_CPUS;
-    else if (keep_collector)
-        *server_flag = true;
-    *count_flag = (int)count;
-    log_line("JVM: %u processors, where it would see %u", count, seen->cpus);
-}
-
-void jvm_set_defaults(const void *caller) {
-    static bool done;
-    struct cachebudget budget;
-    AUTO_FREE char *path = mapped_file(caller);
-
-    /* Later calls, as from Java code, come after the options were read. */
-    if (!file_name_starts_with(path, "libjvm.so") ||
-        __atomic_exchange_n(&done, true, __ATOMIC_RELAXED) || !budget_get(&budget))
-        return;
-    if (user_sets_count()) {
-        log_line("JVM: left alone, as ActiveProcessorCount is set");
+    if (!count_flag || user_sets_count()) {
+        log_line("java: left alone, as ActiveProcessorCount is %s", count_flag ? "set" : "missing");
         return;
     }
 
     /* The flag would also stop it from following a quota that it can see. */
     struct jvm_limits seen = read_limits();
-    if (seen.cpus <= budget.threads_ceil) {
-        log_line("JVM: left alone, as it sees %u processors by itself", seen.cpus);
+    long count = runtime_lower(runtime, seen.cpus);
+    if (count == seen.cpus) {
+        log_line("java: left alone, as it sees %u processors by itself", seen.cpus);
         return;
     }
+    *count_flag = (int)count;
+    if (server_flag && count < SERVER_CPUS && seen.memory >= SERVER_MEMORY)
+        *server_flag = true;
+}
 
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (library) {
-        set_count(library, budget.threads_ceil, &seen);
-        dlclose(library);
-    }
+/* It looks for its variable just before it reads its options. Later calls are from Java code. */
+static bool before_getenv(struct call *call) {
+    KEEP_ERRNO;
+    static bool done;
+    struct object library;
+
+    if (strcmp(call->arguments[0].pointer, JAVA_OPTIONS) == 0 &&
+        !__atomic_exchange_n(&done, true, __ATOMIC_RELAXED) && object_at(in_library, &library))
+        set_count(call->hook->context, &library);
+    return false;
+}
+
+void jvm_attach(const struct runtime *runtime, const struct object *object) {
+    in_library = object->dynamic;
+    hook_function(object, "getenv", (struct hook){before_getenv, .context = (void *)runtime});
 }

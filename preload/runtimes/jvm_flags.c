@@ -4,7 +4,6 @@
  */
 #include "preload/runtimes/jvm_flags.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 
 #include "core/basics/util.h"
@@ -12,11 +11,12 @@
 #define AT(type, base, offset) (*(type const *)((const char *)(base) + (offset)))
 
 /* A `table` is "Struct", with an entry for each member, or "Type". */
-static const void *table_symbol(void *library, const char *table, const char *suffix) {
+static const void *table_symbol(const struct object *library, const char *table,
+                                const char *suffix) {
     char name[64];
 
     snprintf(name, sizeof name, "gHotSpotVM%s%s", table, suffix);
-    return dlsym(library, name);
+    return object_symbol(library, name);
 }
 
 /* The struct is JVMFlag since JDK 11, and was Flag. */
@@ -25,7 +25,7 @@ static bool is_flag_type(const char *name) {
 }
 
 /* Points to one `column` of the entry for the flag's struct, or for its `member`; or is NULL. */
-static const void *look_up(void *library, const char *member, const char *column) {
+static const void *look_up(const struct object *library, const char *member, const char *column) {
     const char *table = member ? "Struct" : "Type";
     const char *const *entries = table_symbol(library, table, "s");
     const uint64_t *stride = table_symbol(library, table, "EntryArrayStride");
@@ -42,7 +42,7 @@ static const void *look_up(void *library, const char *member, const char *column
     return NULL;
 }
 
-void *jvm_flag(void *library, const char *name) {
+void *jvm_flag(const struct object *library, const char *name) {
     const char *const *const *flags = look_up(library, "flags", "EntryAddressOffset");
     const size_t *const *count = look_up(library, "numFlags", "EntryAddressOffset");
     const uint64_t *name_offset = look_up(library, "_name", "EntryOffsetOffset");

@@ -1,20 +1,27 @@
-/* Runtimes that count CPUs in their own way, and are told the count as they start. */
+/* Tells a runtime its count at start. Each call here is for a newly loaded file of a runtime. */
 #pragma once
 
-#include <stdbool.h>
+#include "preload/hooks/hook.h"
+#include "preload/runtimes/count.h"
 
-/* For the moment before a JVM, which `caller` lies in, reads its options. */
-void jvm_set_defaults(const void *caller);
+/* By the ways that its row names. */
+void libc_counts_attach(const struct runtime *runtime, const struct object *object);
+void variables_attach(const struct runtime *runtime, const struct object *object);
 
-/* The value of a variable that the user left unset; NULL leaves it so. */
-char *node_pool_size(void);
-char *llama_threads(void);
+/* By an adapter of its own. */
+void dotnet_attach(const struct runtime *runtime, const struct object *object);
+void jvm_attach(const struct runtime *runtime, const struct object *object);
+void nginx_attach(const struct runtime *runtime, const struct object *object);
+void numba_attach(const struct runtime *runtime, const struct object *object);
+void onnxruntime_attach(const struct runtime *runtime, const struct object *object);
+void openmp_start_attach(const struct runtime *runtime, const struct object *object);
+void python_attach(const struct runtime *runtime, const struct object *object);
 
-/* The count that llama.cpp was given as its default, which is no ceiling; 0 if none was. */
-unsigned llama_start_count(void);
+/* Whether it imports a function that sets an affinity, or says which CPU a thread is on. */
+bool uses_cpu_numbers(const struct object *object);
 
-/* If `caller` lies in ONNX Runtime, a descriptor that lists the CPUs it should count; or -1. */
-int onnxruntime_open_cpu_list(const void *caller);
+/* For a file that --count names. */
+void libc_counts_opt_in(const struct object *object);
 
-/* Whether the process has an argument for which `matches` holds. */
-bool has_argument(bool matches(const char *argument));
+/* For a file whose std::thread::hardware_concurrency() no row answers. */
+void libc_counts_guard_hint(const struct object *object);

@@ -1,5 +1,5 @@
 /* Prints what the preload expects a JVM to see under a made-up root with 8 GiB. */
-#include "preload/runtimes/jvm_limits.h"
+#include "preload/runtimes/visible.h"
 
 #include <inttypes.h>
 #include <stdio.h>

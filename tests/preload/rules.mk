@@ -10,7 +10,7 @@ $(RUN_TESTS)/%.so: $(BUILD)/objects/tests/preload/%.o
 	$(call start,LD)
 	$(LINK) -shared $^ -ldl -o $@
 
-$(RUN_TESTS)/jvm_limits: $(call objects,preload/runtimes/jvm_limits.c) $(CORE)
+$(RUN_TESTS)/jvm_limits: $(call objects,preload/runtimes/visible.c) $(CORE)
 
 $(RUN_TESTS)/ask-musl: tests/preload/ask.c | $(AFTER_DEPS)
 	$(call start,CC)

@@ -4,9 +4,11 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct object {
-    const char *path, *name; /* the name is the path's last part; both are empty for the program */
+    const char *path, *name; /* the program's path is its argv[0]; the name is the last part */
+    bool is_program;
     uintptr_t base;
     const ElfW(Phdr) * segments;
     size_t segment_count;
@@ -20,11 +22,20 @@ struct import {
     const char *name;
     void **slot;
     bool may_be_unbound;
-    size_t next; /* for object_next_import(), which starts from a zeroed import */
+
+    /* For object_next_import(), which starts from a zeroed import. */
+    const Elf64_Rela *next, *end;
+    unsigned tables_seen;
 };
 
 /* Finds the object that holds an address. */
 bool object_at(const void *address, struct object *object);
+
+/* Counts from the program, which is 0, in the order of loading. */
+bool object_numbered(size_t number, struct object *object);
+
+/* Fills in only what object_symbol() needs. */
+bool object_from_dynamic(uintptr_t base, const ElfW(Dyn) * dynamic, struct object *object);
 
 bool object_holds(const struct object *object, const void *address);
 
@@ -38,6 +49,8 @@ bool object_next_import(const struct object *object, struct import *import);
 
 /* Goes on to the next import of that name. */
 bool object_find_import(const struct object *object, const char *name, struct import *import);
+
+bool object_imports(const struct object *object, const char *name);
 
 /* Stores into a slot, also where the loader has made it read-only. */
 bool object_write_slot(const struct object *object, void **slot, void *value);

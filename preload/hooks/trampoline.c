@@ -5,7 +5,7 @@
  *
  * Its frame: that copy at 0, `struct call` at 192, the floating-point registers at 288.
  */
-#include "preload/pools/trampoline.h"
+#include "preload/hooks/trampoline.h"
 
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)

@@ -1,6 +1,4 @@
-#include "preload/runtimes/jvm_limits.h"
-
-#include <stdio.h>
+#include "preload/runtimes/visible.h"
 
 #include "core/basics/number.h"
 #include "core/basics/process.h"
@@ -32,15 +30,31 @@ static uint64_t quota_cpus(struct tree *tree, struct cgroup *cgroup) {
                                  : UINT64_MAX;
 }
 
-struct jvm_limits jvm_limits_read(struct tree *tree, uint64_t memory) {
+static void find_cgroup(struct tree *tree, struct cgroup *cgroup) {
     CLEANUP(mounts_release) struct mounts mounts = {0};
+
+    mounts_read(tree, &mounts);
+    if (process_read_membership(tree, 0) == 0)
+        cgroup_from_membership(tree->text, &mounts, cgroup);
+}
+
+bool quota_is_visible(void) {
+    DEFER_CANCEL;
+    CLEANUP(tree_release) struct tree tree = {0};
+    CLEANUP(cgroup_release) struct cgroup cgroup = {0};
+    struct limits limits;
+
+    find_cgroup(&tree, &cgroup);
+    limits_read(&tree, &cgroup, &limits, NULL);
+    return limits.quota.quota_us;
+}
+
+struct jvm_limits jvm_limits_read(struct tree *tree, uint64_t memory) {
     CLEANUP(cgroup_release) struct cgroup cgroup = {0};
     struct cpuset affinity = {0};
 
     process_affinity(tree, 0, &affinity);
-    mounts_read(tree, &mounts);
-    if (process_read_membership(tree, 0) == 0)
-        cgroup_from_membership(tree->text, &mounts, &cgroup);
+    find_cgroup(tree, &cgroup);
 
     uint64_t cpus = quota_cpus(tree, &cgroup), limit = memory_limit(tree, &cgroup.cpu);
     return (struct jvm_limits){(unsigned)MIN(cpus, cpuset_count(&affinity)), MIN(limit, memory)};

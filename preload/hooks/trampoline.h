@@ -1,7 +1,7 @@
 /* Between hook.c and the assembly that calls it. */
 #pragma once
 
-#include "preload/pools/hook.h"
+#include "preload/hooks/hook.h"
 
 #define TRAMPOLINE_SIZE 16
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "preload/pools/object.h"
+#include "preload/hooks/object.h"
 
 #define HOOKS_MAX 1024
 #define STACK_WORDS_MAX 24
@@ -19,6 +19,7 @@
 
 union word {
     int number;
+    long wide;
     void *pointer;
 };
 
@@ -27,7 +28,8 @@ struct call {
     union word arguments[8]; /* the first six that are integers or pointers; may be changed */
     union word result;       /* may be changed afterwards */
     const struct hook *hook;
-    int saved; /* from `before` to `after` */
+    void *target; /* `before` may send the call elsewhere */
+    int saved;    /* from `before` to `after` */
 };
 
 struct hook {
@@ -44,6 +46,12 @@ void *import_target(const struct object *object, const struct import *import);
 
 /* The same by name. A function that the object defines and does not import counts too. */
 void *object_function(const struct object *object, const char *name);
+
+/* A function that runs the hook around `function`; NULL if there are too many. */
+void *hook_wrap(void *function, struct hook hook);
+
+/* For a pointer in one of the object's own tables of functions. */
+bool hook_slot(const struct object *object, void **slot, struct hook hook);
 
 bool hook_import(const struct object *object, const struct import *import, struct hook hook);
 

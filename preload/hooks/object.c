@@ -1,9 +1,9 @@
-#include "preload/pools/object.h"
+#include "preload/hooks/object.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "core/basics/util.h"
+#include "preload/preload.h"
 
 /* The relocations for a call through the PLT, a call without it, and a pointer in a table. */
 #if defined(__x86_64__) && defined(__LP64__)
@@ -54,12 +54,20 @@ static const void *dynamic_table(const struct object *object, long tag) {
     return !value ? NULL : at(object, value < object->base ? value : value - object->base);
 }
 
+bool object_from_dynamic(uintptr_t base, const ElfW(Dyn) * dynamic, struct object *object) {
+    object->base = base;
+    object->dynamic = dynamic;
+    return dynamic && (object->symbols = dynamic_table(object, DT_SYMTAB)) &&
+           (object->strings = dynamic_table(object, DT_STRTAB));
+}
+
 struct search {
-    const void *address;
+    const void *address; /* or else: */
+    size_t skipped;
     struct object found;
 };
 
-static int match_address(struct dl_phdr_info *info, size_t size, void *data) {
+static int match(struct dl_phdr_info *info, size_t size, void *data) {
     struct search *search = data;
 
     (void)size;
@@ -67,26 +75,37 @@ static int match_address(struct dl_phdr_info *info, size_t size, void *data) {
     search->found.base = info->dlpi_addr;
     search->found.segments = info->dlpi_phdr;
     search->found.segment_count = info->dlpi_phnum;
-    return object_holds(&search->found, search->address);
+    if (search->address ? object_holds(&search->found, search->address) : !search->skipped--)
+        return 1;
+    search->found.is_program = false;
+    return 0;
 }
 
-bool object_at(const void *address, struct object *object) {
-    struct search search = {.address = address};
+static bool find(struct search search, struct object *object) {
+    static const ElfW(Dyn) no_entries;
     struct object *found = &search.found;
     const ElfW(Phdr) * dynamic;
 
-    if (!dl_iterate_phdr(match_address, &search) ||
-        !(dynamic = segment_at(found, PT_DYNAMIC, NULL)))
+    found->is_program = true; /* which comes first */
+    if (!dl_iterate_phdr(match, &search))
         return false;
+    if (found->is_program)
+        found->path = program_invocation_name ? program_invocation_name : "";
     const char *slash = strrchr(found->path, '/');
     found->name = slash ? slash + 1 : found->path;
-    found->dynamic = at(found, dynamic->p_vaddr);
-    found->symbols = dynamic_table(found, DT_SYMTAB);
-    found->strings = dynamic_table(found, DT_STRTAB);
-    if (!found->symbols || !found->strings)
-        return false;
+    if (!(dynamic = segment_at(found, PT_DYNAMIC, NULL)) ||
+        !object_from_dynamic(found->base, at(found, dynamic->p_vaddr), found))
+        found->dynamic = &no_entries;
     *object = *found;
     return true;
+}
+
+bool object_at(const void *address, struct object *object) {
+    return address && find((struct search){.address = address}, object);
+}
+
+bool object_numbered(size_t number, struct object *object) {
+    return find((struct search){.skipped = number}, object);
 }
 
 bool object_needs(const struct object *object, const char *part) {
@@ -101,7 +120,7 @@ static void *defined_as(const struct object *object, uint32_t index, const char 
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
 
     if (symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT) ||
-        strcmp(object->strings + symbol->st_name, name) != 0)
+        !is_same_text(object->strings + symbol->st_name, name))
         return NULL;
     return at(object, symbol->st_value);
 }
@@ -134,37 +153,57 @@ void *object_symbol(const struct object *object, const char *name) {
     return address;
 }
 
-bool object_next_import(const struct object *object, struct import *import) {
 #ifdef NO_TRAMPOLINES
+bool object_next_import(const struct object *object, struct import *import) {
     (void)object;
     (void)import;
-#else
-    const Elf64_Rela *calls = dynamic_table(object, DT_JMPREL);
-    const Elf64_Rela *others = dynamic_table(object, DT_RELA);
-    size_t call_count = calls ? dynamic_value(object, DT_PLTRELSZ) / sizeof *calls : 0;
-    size_t other_count = others ? dynamic_value(object, DT_RELASZ) / sizeof *others : 0;
-
-    while (import->next < call_count + other_count) {
-        size_t i = import->next++;
-        const Elf64_Rela *entry = i < call_count ? &calls[i] : &others[i - call_count];
-        uint64_t type = ELF64_R_TYPE(entry->r_info);
-        if ((type == LAZY_SLOT || type == SLOT || type == POINTER) && !entry->r_addend &&
-            entry->r_offset % sizeof(void *) == 0) {
-            import->may_be_unbound = type == LAZY_SLOT;
-            import->name = object->strings + object->symbols[ELF64_R_SYM(entry->r_info)].st_name;
-            import->slot = at(object, entry->r_offset);
-            return true;
-        }
-    }
-#endif
     return false;
 }
+#else
+/* Moves on to the next table of relocations. Those with no symbol come first, and are skipped. */
+static bool next_table(const struct object *object, struct import *import) {
+    bool is_calls = import->tables_seen == 0;
+
+    if (import->tables_seen == 2)
+        return false;
+    import->tables_seen++;
+    const Elf64_Rela *table = dynamic_table(object, is_calls ? DT_JMPREL : DT_RELA);
+    if (table) {
+        import->end =
+            table + dynamic_value(object, is_calls ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table;
+        import->next = table + (is_calls ? 0 : dynamic_value(object, DT_RELACOUNT));
+    }
+    return true;
+}
+
+bool object_next_import(const struct object *object, struct import *import) {
+    do {
+        while (import->next < import->end) {
+            const Elf64_Rela *entry = import->next++;
+            uint64_t type = ELF64_R_TYPE(entry->r_info);
+            if ((type == LAZY_SLOT || type == SLOT || type == POINTER) && !entry->r_addend &&
+                entry->r_offset % sizeof(void *) == 0) {
+                import->may_be_unbound = type == LAZY_SLOT;
+                import->name =
+                    object->strings + object->symbols[ELF64_R_SYM(entry->r_info)].st_name;
+                import->slot = at(object, entry->r_offset);
+                return true;
+            }
+        }
+    } while (next_table(object, import));
+    return false;
+}
+#endif
 
 bool object_find_import(const struct object *object, const char *name, struct import *import) {
     while (object_next_import(object, import))
-        if (strcmp(import->name, name) == 0)
+        if (is_same_text(import->name, name))
             return true;
     return false;
+}
+
+bool object_imports(const struct object *object, const char *name) {
+    return object_find_import(object, name, &(struct import){0});
 }
 
 bool object_write_slot(const struct object *object, void **slot, void *value) {

@@ -1,19 +1,43 @@
 #include <dlfcn.h>
+#include <sys/syscall.h>
 
 #include "core/basics/util.h"
-#include "preload/pools/trampoline.h"
+#include "preload/hooks/trampoline.h"
+
+#define SMALLEST_PAGE 4096
+#define KERNEL_SIGSET_SIZE 8
 
 /* Entries are never changed or reused, so calls read them without a lock. */
 static struct hook hooks[HOOKS_MAX];
 static unsigned hook_count;
 
+/* The kernel reads the mask before it finds the request invalid, and then changes nothing. */
+static bool is_readable(const void *address) {
+    KEEP_ERRNO;
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, KERNEL_SIGSET_SIZE) == 0 ||
+           errno != EFAULT;
+}
+
+/*
+ * A hook knows only how many arguments there are at most. The stack may end after the real ones, as
+ * a fiber's does, but only where a page ends.
+ */
+static void copy_arguments(void *copy, const char *arguments, size_t size) {
+    size_t to_page_end = -(uintptr_t)arguments % SMALLEST_PAGE;
+
+    if (to_page_end < size && !is_readable(arguments + to_page_end))
+        size = to_page_end;
+    memcpy(copy, arguments, size);
+}
+
 struct next_step hook_before(struct call *call, unsigned index, void *copy, const void *arguments) {
     const struct hook *hook = call->hook = &hooks[index];
-    bool wants_after = !hook->before || hook->before(call);
 
+    call->target = hook->target;
+    bool wants_after = !hook->before || hook->before(call);
     if (wants_after && hook->stack_words)
-        memcpy(copy, arguments, hook->stack_words * sizeof(void *));
-    return (struct next_step){hook->target, wants_after};
+        copy_arguments(copy, arguments, hook->stack_words * sizeof(void *));
+    return (struct next_step){call->target, wants_after};
 }
 
 void hook_after(struct call *call) {
@@ -66,11 +90,22 @@ static unsigned index_for(const struct hook *hook) {
     return index;
 }
 
-bool hook_import(const struct object *object, const struct import *import, struct hook hook) {
-    hook.target = import_target(object, import);
-    unsigned index = hook.target ? index_for(&hook) : HOOKS_MAX;
+void *hook_wrap(void *function, struct hook hook) {
+    const struct hook *earlier = hook_at(function);
 
-    return index < HOOKS_MAX && object_write_slot(object, import->slot, (void *)trampolines[index]);
+    hook.target = earlier ? earlier->target : function;
+    unsigned index = function ? index_for(&hook) : HOOKS_MAX;
+    return index < HOOKS_MAX ? (void *)trampolines[index] : NULL;
+}
+
+bool hook_slot(const struct object *object, void **slot, struct hook hook) {
+    void *trampoline = hook_wrap(*slot, hook);
+    return trampoline && object_write_slot(object, slot, trampoline);
+}
+
+bool hook_import(const struct object *object, const struct import *import, struct hook hook) {
+    void *trampoline = hook_wrap(import_target(object, import), hook);
+    return trampoline && object_write_slot(object, import->slot, trampoline);
 }
 
 bool hook_function(const struct object *object, const char *name, struct hook hook) {

@@ -1,0 +1,4 @@
+#pragma once
+
+/* For `run --list`: as a table, or as JSON. */
+void print_catalogue(void);

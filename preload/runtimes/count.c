@@ -1,0 +1,137 @@
+#include "preload/runtimes/count.h"
+
+#include "core/basics/number.h"
+#include "core/budget/job_share.h"
+#include "preload/affinity.h"
+#include "preload/budget.h"
+#include "preload/runtimes/visible.h"
+#include "preload/sandbox.h"
+#include "preload/stack.h"
+
+#define LEFT_ALONE UINT16_MAX
+
+static struct state {
+    uint16_t count; /* 0 until it is chosen */
+    bool is_logged, is_in_variable;
+    char text[sizeof "65535"];
+} states[RUNTIMES_MAX];
+
+/* A rank's affinity is one more way to divide, so ranks take the group's count. */
+static unsigned script_count(const struct cachebudget *budget) {
+    struct job_share job = job_share(budget, environ);
+    unsigned count = MAX(budget->threads_ceil, job.ranks > 1 ? budget->group_threads : 0);
+
+    return MAX(MIN(count, job.stated), SCRIPT_COUNT_MIN);
+}
+
+static void find_visible_quota(void *is_visible) {
+    *(bool *)is_visible = quota_is_visible();
+}
+
+static bool rounds_down_by_itself(const struct runtime *runtime) {
+    bool is_visible = true;
+
+    if (runtime->sees_quota && !sandbox_is_closed())
+        call_on_own_stack(find_visible_quota, &is_visible);
+    return runtime->sees_quota && is_visible;
+}
+
+static unsigned count_by_rule(const struct runtime *runtime, struct cachebudget budget) {
+    if (runtime->rule == COUNT_SCRIPT)
+        return script_count(&budget);
+    budget_apply_share(&budget);
+
+    switch (runtime->rule) {
+    case COUNT_LOCKSTEP:
+        return budget.threads;
+    case COUNT_CORES: /* with nothing to narrow, its own choice is better: it knows slow cores */
+        return budget.threads < sysconf(_SC_NPROCESSORS_CONF) ? MIN(budget.threads, budget.cores)
+                                                              : 0;
+    case COUNT_SIBLINGS: /* a core's threads share its L1 */
+        return budget.threads_ceil *
+               (unsigned)MAX(1, budget.l1d.per_core / MAX(1, budget.l1d.per_cpu));
+    default:
+        return budget.threads < budget.threads_ceil && rounds_down_by_itself(runtime)
+                   ? budget.threads
+                   : budget.threads_ceil;
+    }
+}
+
+static unsigned choose(const struct runtime *runtime) {
+    struct cachebudget budget;
+
+    if (runtime->unless_variable && user_value(runtime->unless_variable)) {
+        log_line("%s: left alone, as %s is set", runtime->name, runtime->unless_variable);
+        return 0;
+    }
+    if ((runtime->unless_argument && has_argument(runtime->unless_argument)) ||
+        (runtime->only_argument && !has_argument(runtime->only_argument))) {
+        log_line("%s: left alone, for its arguments", runtime->name);
+        return 0;
+    }
+    return budget_get_once(&budget) ? count_by_rule(runtime, budget) : 0;
+}
+
+unsigned runtime_count(const struct runtime *runtime) {
+    KEEP_ERRNO;
+    uint16_t *kept = &states[runtime - runtimes].count;
+    uint16_t count = __atomic_load_n(kept, __ATOMIC_RELAXED);
+
+    if (!count) {
+        unsigned chosen = choose(runtime);
+        __atomic_compare_exchange_n(kept, &count, (uint16_t)MIN(chosen ?: LEFT_ALONE, LEFT_ALONE),
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        count = __atomic_load_n(kept, __ATOMIC_RELAXED);
+    }
+    return count == LEFT_ALONE ? 0 : count;
+}
+
+long runtime_lower(const struct runtime *runtime, long own) {
+    long count = runtime_count(runtime);
+
+    if (!count || count >= own)
+        return own;
+    if (!__atomic_exchange_n(&states[runtime - runtimes].is_logged, true, __ATOMIC_RELAXED))
+        log_line("%s: counts %ld of %ld CPUs", runtime->name, count, own);
+    return count;
+}
+
+static bool user_has_count(const struct runtime *runtime) {
+    bool has = user_value(runtime->variable);
+
+    for (size_t i = 0; i < COUNT_OF(runtime->fallbacks); i++)
+        has |= runtime->fallbacks[i] && user_value(runtime->fallbacks[i]);
+    return has;
+}
+
+char *runtime_variable(const struct runtime *runtime) {
+    KEEP_ERRNO;
+    struct state *state = &states[runtime - runtimes];
+
+    if (user_has_count(runtime) || !runtime_count(runtime))
+        return NULL;
+
+    /* Those that count cores count the host's, whatever their affinity. */
+    long own = runtime->rule == COUNT_CORES ? sysconf(_SC_NPROCESSORS_CONF) : affinity_count();
+    long count = runtime_lower(runtime, own);
+    if (count == own)
+        return NULL;
+    number_format(state->text, (unsigned)count); /* threads that race write the same */
+    __atomic_store_n(&state->is_in_variable, true, __ATOMIC_RELAXED);
+    return state->text;
+}
+
+int runtime_given(const struct runtime *runtime) {
+    const struct state *state = &states[runtime - runtimes];
+
+    return __atomic_load_n(&state->is_in_variable, __ATOMIC_RELAXED)
+               ? __atomic_load_n(&state->count, __ATOMIC_RELAXED)
+               : 0;
+}
+
+bool is_start_count(int count) {
+    for (const struct runtime *runtime = runtimes; count > 0 && runtime->name; runtime++)
+        if (runtime->is_live && runtime_given(runtime) == count)
+            return true;
+    return false;
+}

@@ -1,0 +1,23 @@
+/* The count that a runtime starts with. */
+#pragma once
+
+#include "preload/catalogue.h"
+
+/* The same at every call, for the process's whole life. 0 means leave the runtime alone. */
+unsigned runtime_count(const struct runtime *runtime);
+
+/* That count in place of `own`, the runtime's, if it is lower. */
+long runtime_lower(const struct runtime *runtime, long own);
+
+/* The text for its variable; NULL if the user has set a count, or if ours would not lower its own.
+ */
+char *runtime_variable(const struct runtime *runtime);
+
+/* What it was given through its variable, or 0. */
+int runtime_given(const struct runtime *runtime);
+
+/* Whether a runtime with a live pool was given this count. */
+bool is_start_count(int count);
+
+/* Whether the process has an argument that matches. */
+bool has_argument(const char *patterns);

@@ -1,0 +1,114 @@
+/*
+ * Answers the calls by which one file counts the CPUs. Only that file's imports are hooked, so all
+ * other code reaches libc as it would without us.
+ */
+#include "preload/affinity.h"
+#include "preload/libc/next.h"
+#include "preload/preload.h"
+#include "preload/runtimes/runtimes.h"
+
+/* std::thread::hardware_concurrency(), of GCC's library and of LLVM's. */
+static const char *const hints[] = {"_ZNSt6thread20hardware_concurrencyEv",
+                                    "_ZNSt3__16thread20hardware_concurrencyEv"};
+
+static const char *const cpu_number_functions[] = {
+    "sched_setaffinity",
+    "pthread_setaffinity_np",
+    "pthread_attr_setaffinity_np",
+    "sched_getcpu",
+    "getcpu",
+    "numa_sched_setaffinity",
+    "hwloc_set_cpubind",
+    "hwloc_set_thread_cpubind",
+};
+
+bool uses_cpu_numbers(const struct object *object) {
+    for (struct import import = {0}; object_next_import(object, &import);)
+        for (size_t i = 0; i < COUNT_OF(cpu_number_functions); i++)
+            if (strcmp(import.name, cpu_number_functions[i]) == 0)
+                return true;
+    return false;
+}
+
+/* A hook with no runtime is for --count. */
+static long count_for(const struct call *call, long own) {
+    return call->hook->context ? runtime_lower(call->hook->context, own) : threads_ceiling() ?: own;
+}
+
+static bool before_sysconf(struct call *call) {
+    return call->arguments[0].number == _SC_NPROCESSORS_ONLN;
+}
+
+static void after_sysconf(struct call *call) {
+    call->result.wide = count_for(call, call->result.wide);
+}
+
+static void after_get_nprocs(struct call *call) {
+    call->result.number = (int)count_for(call, call->result.number);
+}
+
+static void after_cpu_count(struct call *call) {
+    long count = count_for(call, call->result.number);
+
+    call->result.number = (int)MIN(count, call->result.number);
+}
+
+static unsigned true_hint(void) {
+    return (unsigned)NEXT(sysconf)(_SC_NPROCESSORS_ONLN);
+}
+
+/* The C++ library's own function gives the count of the row `c++`. */
+static bool before_hint(struct call *call) {
+    call->target = true_hint;
+    return call->hook->after;
+}
+
+/* No mask fits into no bytes, so the call fails. */
+static bool before_get_affinity(struct call *call) {
+    long own = affinity_count();
+
+    if (count_for(call, own) < own)
+        call->arguments[1].wide = 0;
+    return false;
+}
+
+static void hook_counts(const struct object *object, unsigned ways, const struct runtime *runtime) {
+    const struct {
+        enum way way;
+        const char *name;
+        struct hook hook;
+    } hooks[] = {
+        {BY_SYSCONF, "sysconf", {.before = before_sysconf, .after = after_sysconf}},
+        {BY_SYSCONF, "get_nprocs", {.after = after_get_nprocs}},
+        {BY_CPU_COUNT, "__sched_cpucount", {.after = after_cpu_count}},
+        {BY_HINT, hints[0], {.before = before_hint, .after = after_get_nprocs}},
+        {BY_HINT, hints[1], {.before = before_hint, .after = after_get_nprocs}},
+        {BY_NO_AFFINITY, "sched_getaffinity", {.before = before_get_affinity}},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        struct hook hook = hooks[i].hook;
+        hook.context = (void *)runtime;
+        if (ways & hooks[i].way)
+            hook_function(object, hooks[i].name, hook);
+    }
+}
+
+void libc_counts_attach(const struct runtime *runtime, const struct object *object) {
+    hook_counts(object, runtime->ways, runtime);
+}
+
+void libc_counts_opt_in(const struct object *object) {
+    log_line("%s gets the budget as its number of CPUs", object->name);
+    hook_counts(object, BY_SYSCONF | BY_CPU_COUNT | BY_HINT, NULL);
+}
+
+void libc_counts_guard_hint(const struct object *object) {
+    if (!object_needs(object, "c++"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (object_imports(object, hints[i]) && uses_cpu_numbers(object)) {
+            log_line("c++: %s counts all CPUs, as it uses their numbers", object->name);
+            hook_function(object, hints[i], (struct hook){.before = before_hint});
+        }
+}

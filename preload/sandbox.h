@@ -1,0 +1,13 @@
+/* Keeps the preload from making a system call for which a seccomp filter would kill the program. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether the program has sandboxed itself. From then on we may make no call that it would not. */
+bool sandbox_is_closed(void);
+
+/* Looks for a filter that came since the last look, other than through libc. Reads /proc. */
+void sandbox_check(void);
+
+/* Whether the filters that the process was started with let it talk to a daemon at `path`. */
+bool sandbox_allows_socket(const char *path);
