@@ -3,7 +3,8 @@
  * container with a small quota on a large host is in the same position: it counts many and gets
  * few.
  *
- * What stays real: sched_getcpu(), CPUID, /proc/stat, /proc/PID/status and any quota. A thread
+ * What stays real: sched_getcpu(), CPUID, /proc/stat, /proc/PID/status and any quota. So the
+ * cpuinfo library, which on x86 takes a core's threads from CPUID, does not see --smt. A thread
  * that sets its affinity is told that it worked, and reads back the same mask as before.
  */
 #include <err.h>

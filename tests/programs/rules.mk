@@ -33,6 +33,46 @@ $(NATIVE)/libteams-torch.so: tests/programs/native/teams.c | $(AFTER_DEPS)
 	$(CC) $(NATIVE_COMPILE) -fopenmp -shared $< \
 		-Wl,--no-as-needed $(wildcard /usr/lib/*/libc10.so.*.*) -o $@
 
+# Programs that print the count which their runtime chooses.
+REACH := $(NATIVE)/reach
+test-programs: $(addprefix $(REACH)/,openmp-gcc openmp-clang concurrency tbb Count.class Count.dll \
+	pools/.built)
+
+$(REACH)/openmp-gcc: tests/programs/reach/openmp.c | $(AFTER_DEPS)
+	$(call start,CC)
+	$(CC) $(NATIVE_COMPILE) -fopenmp $< -o $@
+
+$(REACH)/openmp-clang: tests/programs/reach/openmp.c | $(AFTER_DEPS)
+	$(call start,CC)
+	clang $(NATIVE_COMPILE) -fopenmp $< -o $@
+
+$(REACH)/tbb: LIBRARIES := -ltbb
+$(REACH)/%: tests/programs/reach/%.cc | $(AFTER_DEPS)
+	$(call start,CXX)
+	$(CXX) -Wall -Wextra -O2 $< $(LIBRARIES) -pthread -o $@
+
+$(REACH)/Count.class: tests/programs/reach/Count.java | $(CONDA_ENV)/.ready
+	$(call start,GEN)
+	$(CONDA_ENV)/others/tools/bin/javac --release 11 -d $(@D) $<
+
+# The compiler alone, since `dotnet build` wants the network and leaves a server running.
+DOTNET = $(CONDA_ENV)/others/dotnet/lib/dotnet
+$(REACH)/Count.dll: $(addprefix tests/programs/reach/Count.,cs runtimeconfig.json) | $(CONDA_ENV)/.ready
+	$(call start,GEN)
+	cp $(filter %.json,$^) $(@D)
+	DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 $(DOTNET)/dotnet $(DOTNET)/sdk/*/Roslyn/bincore/csc.dll \
+		-nologo $$(printf -- '-r:%s ' $(DOTNET)/packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll) -out:$@ $<
+
+# From Debian's crates, and in a copy, since Cargo writes its lock file beside the manifest.
+$(REACH)/pools/.built: $(wildcard $(addprefix tests/programs/reach/pools/,*.toml src/bin/*.rs)) | $(AFTER_DEPS)
+	rm -rf $(@D)
+	$(call start,GEN)
+	cp -r tests/programs/reach/pools/. $(@D)
+	cd $(@D) && cargo build --quiet --offline --target-dir target \
+		--config 'source.crates-io.replace-with="debian"' \
+		--config 'source.debian.directory="/usr/share/cargo/registry"'
+	touch $@
+
 test-programs: all $(CONDA_ENV)/.ready $(addprefix $(NATIVE)/,blas_caller libfour_cpus.so \
 		libteams-gcc.so libteams-clang.so libteams-torch.so)
 	BUILD=$(abspath $(BUILD)) CONDA_ENV=$(abspath $(CONDA_ENV)) PYTHONPATH=tests/system \

@@ -1,0 +1,6 @@
+#include <cstdio>
+#include <thread>
+
+int main() {
+    std::printf("[%u]\n", std::thread::hardware_concurrency());
+}

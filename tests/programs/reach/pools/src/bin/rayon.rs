@@ -1,0 +1,3 @@
+fn main() {
+    println!("[{}]", rayon::current_num_threads());
+}

@@ -1,0 +1,38 @@
+"""Under a hidden quota of 4 on 24 CPUs, a program chooses what it would on a machine of 4."""
+
+import re
+
+import pytest
+
+from harness import PROJECT
+from reach_host import QUOTA, pretended_host
+from reach_programs import MODEL, PROGRAMS, TOOLS, Program, threads_started, write_lines, zstd
+
+
+def test_every_runtime_in_the_catalogue_has_a_program():
+    catalogue = re.findall(r'(?m)^    \{"([^"]+)",', (PROJECT / "preload/catalogue.c").read_text())
+    only_for_exec = {"blis", "cmake", "go"}
+    assert {program.runtime for program in PROGRAMS.values()} == set(catalogue) - only_for_exec
+
+
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=str)
+def test_it_chooses_as_on_a_machine_of_the_quota(request, program):
+    with pretended_host() as host:
+        program.prepare(host.directory)
+        if MODEL in program.command:
+            (host.directory / MODEL).symlink_to(request.getfixturevalue("model"))
+
+        small, large = program.count(host.bare, cpus=QUOTA), program.count(host.bare)
+        assert small and all(few < many for few, many in zip(small, large, strict=True))
+        assert program.count(host.run) == small
+
+
+@pytest.mark.parametrize("path", ["zstd", TOOLS / "zstd"], ids=["debian", "conda"])
+def test_zstd_does_not_halve_the_budget_for_sibling_threads(path):
+    """Asked for all CPUs, zstd divides their number by the threads of a core."""
+    program = Program("zstd", "smt", zstd(path), threads_started)
+    with pretended_host(smt=True) as host:
+        write_lines(host.directory)
+        four = program.count(host.bare, f"-T{QUOTA}")
+        assert program.count(host.bare, "-T0") > four
+        assert program.count(host.run, "-T0") == four
