@@ -62,6 +62,7 @@ static void give_start_count(const struct runtime *runtime, const struct object 
         budget_expect_question();
     if (!is_opted_in && !(runtime && runtime->ways & BY_HINT))
         libc_counts_guard_hint(object);
+    variables_guard_scripts(object);
     if (runtime) {
         libc_counts_attach(runtime, object);
         variables_attach(runtime, object);
@@ -76,10 +77,12 @@ static void make_live(const struct runtime *runtime, const struct object *object
     ffi_attach(object);
     if (blas_attach(object))
         return;
-    if (adapter_of(runtime).live)
+    if (adapter_of(runtime).live) {
         adapter_of(runtime).live(runtime, object);
-    else if (!object_symbol(object, "omp_get_max_threads")) /* OpenMP itself may call itself */
+    } else if (!object_symbol(object, "omp_get_max_threads")) { /* OpenMP may call itself */
         openmp_attach(object);
+        setters_attach(object);
+    }
 }
 
 static void after_dlopen(struct call *call);

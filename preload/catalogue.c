@@ -51,7 +51,9 @@ const struct runtime runtimes[] = {
     /* This reaches `-t auto`. Its variable would raise its default of one thread. */
     {"julia", .files = "libjulia-internal*", .rule = COUNT_LOCKSTEP,
      .ways = BY_SYSCONF | BY_CPU_COUNT, .variable = "JULIA_NUM_THREADS",
-     .unless_variable = "JULIA_EXCLUSIVE"},
+     .unless_variables = {"JULIA_EXCLUSIVE"}},
+
+    {"libuv", .files = "libuv.so*,libuv-*", .rule = COUNT_INDEPENDENT, .ways = BY_CPU_COUNT},
 
     /* With both the option and the variable it would print a warning. */
     {"llama", .files = "libggml*", .modules = "llama_cpp*", .rule = COUNT_CORES, .is_live = true,
@@ -67,14 +69,14 @@ const struct runtime runtimes[] = {
     {"ninja", .files = "ninja,ninja-build", .rule = COUNT_PROCESSES, .ways = BY_CPU_COUNT},
 
     /* Its variable sizes a pool for blocking I/O: smaller can deadlock, and larger is a raise. */
-    {"node", .symbol = "uv_available_parallelism", .rule = COUNT_NODE,
+    {"node", .symbol = "node_module_register", .rule = COUNT_NODE,
      .ways = BY_CPU_COUNT, .variable = "UV_THREADPOOL_SIZE"},
 
     {"nproc", .files = "nproc,coreutils", .rule = COUNT_SCRIPT, .ways = BY_CPU_COUNT},
 
     {"numba", .files = "*/numba/*/omppool.*,*/numba/*/tbbpool.*,*/numba/*/workqueue.*",
      .rule = COUNT_LOCKSTEP, .setting = "set_num_threads", .variable = "NUMBA_NUM_THREADS",
-     .unless_variable = "NUMBA_NUM_THREADS"},
+     .unless_variables = {"NUMBA_NUM_THREADS"}},
 
     {"numexpr", .modules = "numexpr.*", .rule = COUNT_LOCKSTEP,
      .setting = "os.sysconf", .variable = "NUMEXPR_NUM_THREADS", .fallbacks = {OPENMP}},
@@ -82,25 +84,25 @@ const struct runtime runtimes[] = {
     {"onnxruntime", .files = "libonnxruntime*,onnxruntime*", .rule = COUNT_CORES,
      .ways = BY_ANY_GETENV, .setting = "its list of CPUs", .variable = "ORT_INTRA_OP_NUM_THREADS"},
 
-    /* It is often loaded under the name of the standard libraries. */
-    {"openblas", .files = "lib*blas*,liblapack*", .rule = COUNT_LOCKSTEP, .is_live = true,
-     .ways = BY_GETENV, .variable = "OPENBLAS_NUM_THREADS",
+    {"openblas", .sign = "OPENBLAS_BLOCK_FACTOR", .rule = COUNT_LOCKSTEP, .is_live = true,
+     .variable = "OPENBLAS_NUM_THREADS",
      .fallbacks = {"OPENBLAS_DEFAULT_NUM_THREADS", "GOTO_NUM_THREADS", OPENMP}},
 
     {"opencv", .files = "libopencv_core*,libopencv_world*,cv2.*", .rule = COUNT_INDEPENDENT,
      .ways = BY_SYSCONF | BY_CPU_COUNT},
 
-    /* It is live under the pools above it. KMP_HW_SUBSET may leave it fewer CPUs than we would. */
+    /* It is live under the pools above it. A subset may have fewer CPUs than our count. */
     {"openmp", .files = "libgomp*,libomp*,libiomp*", .symbol = "omp_get_max_threads",
-     .rule = COUNT_LOCKSTEP, .is_live = true, .ways = BY_GETENV, .variable = OPENMP,
-     .unless_variable = "KMP_HW_SUBSET"},
+     .sign = "OMP_CANCELLATION", .rule = COUNT_LOCKSTEP, .is_live = true,
+     .ways = BY_GETENV, .variable = OPENMP, .fallbacks = {"OMP_NUM_THREADS_ALL"},
+     .unless_variables = {"KMP_HW_SUBSET", "KMP_PLACE_THREADS"}},
 
     {"polars", .rule = COUNT_INDEPENDENT, .sees_quota = true,
      .ways = BY_ANY_GETENV, .variable = "POLARS_MAX_THREADS"},
 
     {"python", .symbol = "PyEval_GetFrame", .rule = COUNT_SCRIPT,
-     .ways = BY_GETENV, .setting = "os.cpu_count", .variable = "PYTHON_CPU_COUNT",
-     .unless_variable = "PYTHON_CPU_COUNT", .unless_argument = "cpu_count=*,-Xcpu_count=*"},
+     .setting = "os.cpu_count", .variable = "PYTHON_CPU_COUNT",
+     .unless_variables = {"PYTHON_CPU_COUNT"}, .unless_argument = "cpu_count=*,-Xcpu_count=*"},
 
     {"pytorch", .files = "libtorch_*,libc10.*,libdnnl*", .rule = COUNT_CORES, .is_live = true,
      .ways = BY_GETENV, .variable = OPENMP},

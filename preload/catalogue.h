@@ -46,13 +46,17 @@ struct runtime {
     const char *symbol;  /* which it defines */
     const char *modules; /* matches the names of its Python modules */
 
+    /* It alone looks this variable up, just before OMP_NUM_THREADS, which is then answered. That
+     * finds it in a file of any name, as when it is linked statically. */
+    const char *sign;
+
     unsigned ways;
     const char *setting;      /* the setter or option that an adapter in runtimes/ uses */
     const char *variable;     /* `exec` sets it */
     const char *fallbacks[3]; /* what the runtime reads without `variable`, in its order */
 
     /* When `run` leaves it alone. */
-    const char *unless_variable;
+    const char *unless_variables[2];
     const char *unless_argument, *only_argument; /* match an argument of the process */
 
     enum count_rule rule;

@@ -3,6 +3,16 @@
 
 #include "core/basics/util.h"
 #include "preload/preload.h"
+#include "preload/sandbox.h"
+
+/* A sandbox may allow no call but the write. */
+static pid_t own_pid(void) {
+    static pid_t last;
+
+    if (!sandbox_is_closed())
+        __atomic_store_n(&last, getpid(), __ATOMIC_RELAXED);
+    return __atomic_load_n(&last, __ATOMIC_RELAXED);
+}
 
 void log_line(const char *format, ...) {
     KEEP_ERRNO;
@@ -22,6 +32,6 @@ void log_line(const char *format, ...) {
             *c = '?';
 
     /* One write, so that the lines of several processes do not mix. */
-    snprintf(line, sizeof line, "cachebudget[%d]: %s\n", getpid(), message);
+    snprintf(line, sizeof line, "cachebudget[%d]: %s\n", own_pid(), message);
     (void)!write(STDERR_FILENO, line, strlen(line));
 }

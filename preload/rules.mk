@@ -12,7 +12,8 @@ preload_objects = $(patsubst %.c,$(PRELOAD_BUILD)/%.o,$(wildcard $(1)))
 # A library that is not marked for branch protection turns it off in the whole process.
 PRELOAD_MARKS := $(if $(filter x86_64-%,$(PRELOAD_TARGET)),-fcf-protection=full) \
 	$(if $(filter aarch64-%,$(PRELOAD_TARGET)),-mbranch-protection=standard)
-PRELOAD_FLAGS := $(PRELOAD_MARKS) -fvisibility=hidden -fno-sanitize=all -fno-lto -Wp,-U_FORTIFY_SOURCE \
+# -fplt keeps calls among its own files direct, so that they work before it is relocated.
+PRELOAD_FLAGS := $(PRELOAD_MARKS) -fplt -fvisibility=hidden -fno-sanitize=all -fno-lto -Wp,-U_FORTIFY_SOURCE \
 	$(if $(filter x86_64-% aarch64-%,$(PRELOAD_TARGET)),-U_FILE_OFFSET_BITS -U_TIME_BITS,-fno-stack-protector) \
 	$(if $(filter aarch64-%,$(PRELOAD_TARGET)),-mno-outline-atomics)
 

@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "core/basics/number.h"
@@ -54,7 +53,7 @@ LIBC_HOOK int prctl(int option, ...) {
     return next ? next(option, words[0], words[1], words[2], words[3]) : -1;
 }
 
-/* Any filter lets a file be read, or the loader could not have run. It may not allow prctl(). */
+/* An inherited filter lets files be read, or the loader could not have run. Not so prctl(). */
 static int count_filters(void) {
     static const char *const labels[] = {"\nSeccomp_filters:", "\nSeccomp:"}; /* before Linux 5.9 */
     DEFER_CANCEL;
@@ -101,23 +100,27 @@ static int try_calls(void *unused) {
 
 /* Before Linux 5.16, a signal that dumps core kills all processes that share the memory. */
 static bool may_share_memory(void) {
-    struct utsname system;
-    const char *text = system.release;
+    CLEANUP(tree_release) struct tree tree = {0};
     uint64_t major;
 
-    return uname(&system) == 0 && number_scan(&text, &major) == 0 &&
+    if (tree_read(&tree, "/proc/sys/kernel/osrelease", TREE_VALUE) < 0)
+        return false;
+    const char *text = tree.text;
+    return number_scan(&text, &major) == 0 &&
            (major > 5 || (major == 5 && number_at_start(text + 1) >= 16));
 }
 
 /* A filter cannot be read, so a child tries. It sends no signal, and wait() does not see it. */
 static bool child_survives(void) {
+    DEFER_CANCEL;
+    __typeof__(clone) *start = libc_function("clone"); /* a sanitizer's takes it for a fork */
     _Alignas(16) char stack[TRIAL_STACK_SIZE];
     int flags = may_share_memory() ? CLONE_VM | CLONE_VFORK | CLONE_FS : 0, status;
     sigset_t all, before;
 
     sigfillset(&all); /* or a filter's trap would run the program's handler */
     sigprocmask(SIG_BLOCK, &all, &before);
-    pid_t child = clone(try_calls, stack + sizeof stack, flags, NULL);
+    pid_t child = start(try_calls, stack + sizeof stack, flags, NULL);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return child > 0 && syscall(SYS_wait4, child, &status, __WCLONE, NULL) == child && status == 0;
 }

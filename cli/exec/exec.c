@@ -30,7 +30,7 @@ struct request {
 static void add_runtimes(struct request *request, const struct argp_state *state, char *list) {
     for (const char *name; (name = strsep(&list, ","));) {
         if (!runtime_bits(name))
-            argp_error(state, "--for: unknown runtime '%s'; besides all, these have a variable: %s",
+            argp_error(state, "--for: unknown runtime '%s'; besides all, there are %s",
                        printable(name).text, runtime_names());
         request->runtimes |= runtime_bits(name);
     }

@@ -17,12 +17,14 @@ static const char *const rule_names[] = {
 /* How `run` tells it, for the caller to free. It is empty if `run` leaves it alone. */
 static char *ways_text(const struct runtime *runtime) {
     const char *ways[] = {
-        runtime->ways & (BY_GETENV | BY_ANY_GETENV) ? runtime->variable : NULL,
+        runtime->ways & (BY_GETENV | BY_ANY_GETENV) ? runtime->variable
+        : runtime->sign                             ? OPENMP
+                                                    : NULL,
         runtime->ways & BY_SYSCONF ? "sysconf" : NULL,
         runtime->ways & BY_CPU_COUNT ? "CPU_COUNT" : NULL,
         runtime->ways & BY_HINT ? "hardware_concurrency" : NULL,
         runtime->setting,
-        runtime->is_live && !runtime->ways ? "OpenMP" : NULL,
+        runtime->is_live && !runtime->ways && !runtime->sign ? "OpenMP" : NULL,
     };
     struct text_stream built;
     FILE *stream = text_stream_open(&built);
@@ -48,11 +50,12 @@ static json_t *catalogue_json(void) {
 
     for (const struct runtime *runtime = runtimes; runtime->name; runtime++) {
         AUTO_FREE char *ways = ways_text(runtime);
-        json_array_append_new(
-            rows, json_pack("{ss ss? ss? ss? ss? ss? ss sb}", "name", runtime->name, "files",
-                            runtime->files, "symbol", runtime->symbol, "modules", runtime->modules,
-                            "told_by", *ways ? ways : NULL, "variable", runtime->variable, "count",
-                            rule_names[runtime->rule], "live", runtime->is_live));
+        json_array_append_new(rows, json_pack("{ss ss? ss? ss? ss? ss? ss? ss sb}", "name",
+                                              runtime->name, "files", runtime->files, "symbol",
+                                              runtime->symbol, "modules", runtime->modules, "sign",
+                                              runtime->sign, "told_by", *ways ? ways : NULL,
+                                              "variable", runtime->variable, "count",
+                                              rule_names[runtime->rule], "live", runtime->is_live));
     }
     return json_pack("{so}", "runtimes", rows);
 }

@@ -13,6 +13,7 @@ enum {
     OPTION_FOLLOW,
     OPTION_COUNT,
     OPTION_LIST,
+    OPTION_JSON,
 };
 
 struct request {
@@ -73,6 +74,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case OPTION_LIST:
         request->lists = true;
         return 0;
+    case OPTION_JSON:
+        options.json = true;
+        return 0;
     case ARGP_KEY_ARGS:
         request->command = state->argv + state->next;
         return 0;
@@ -104,6 +108,7 @@ int run_main(int argc, char **argv) {
                  .doc = "Also give the files with such names the budget as their number of CPUs"},
                 {"list", OPTION_LIST,
                  .doc = "Print the runtimes that are known, and how each is told"},
+                {"json", OPTION_JSON, .doc = "With --list, print JSON"},
                 {0},
             },
         .parser = parse_option,

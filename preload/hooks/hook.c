@@ -104,7 +104,7 @@ bool hook_slot(const struct object *object, void **slot, struct hook hook) {
 }
 
 bool hook_import(const struct object *object, const struct import *import, struct hook hook) {
-    void *trampoline = hook_wrap(import_target(object, import), hook);
+    void *trampoline = hook_wrap(hook.target ?: import_target(object, import), hook);
     return trampoline && object_write_slot(object, import->slot, trampoline);
 }
 

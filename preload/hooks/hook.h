@@ -38,7 +38,7 @@ struct hook {
     void (*after)(struct call *call);
     void *context;
     size_t stack_words; /* with `after`, how many arguments beyond the first six there may be */
-    void *target;       /* filled in on installing */
+    void *target;       /* if none is given, the function that is hooked */
 };
 
 /* Where an import leads, behind any hook. NULL if that is not known. */

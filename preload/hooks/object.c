@@ -224,3 +224,11 @@ bool object_write_slot(const struct object *object, void **slot, void *value) {
         mprotect(page, page_size, PROT_READ);
     return true;
 }
+
+bool object_redirect(const struct object *object, const char *name, void *target) {
+    bool found = false;
+
+    for (struct import import = {0}; object_find_import(object, name, &import);)
+        found |= object_write_slot(object, import.slot, target);
+    return found;
+}

@@ -54,3 +54,6 @@ bool object_imports(const struct object *object, const char *name);
 
 /* Stores into a slot, also where the loader has made it read-only. */
 bool object_write_slot(const struct object *object, void **slot, void *value);
+
+/* Points every import of that name at `target`. Returns whether there was one. */
+bool object_redirect(const struct object *object, const char *name, void *target);

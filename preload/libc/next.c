@@ -72,6 +72,14 @@ void *next_function(const char *name) {
     return function;
 }
 
+void *libc_function(const char *name) {
+    const struct link_map *map = first_object();
+
+    while (!defined_in(map, ONLY_IN_LIBC))
+        map = map->l_next;
+    return defined_in(map, name);
+}
+
 bool was_loaded_late(void) {
     return self_or_libc()->l_ld != own_dynamic;
 }

@@ -18,5 +18,8 @@ void *next_function(const char *name);
         found_;                                                                                    \
     })
 
+/* libc's own, whoever else replaces it. */
+void *libc_function(const char *name);
+
 /* Whether the preload came by dlopen(), after libc, so that its exports hide nothing. */
 bool was_loaded_late(void);

@@ -18,6 +18,7 @@ void ffi_attach(const struct object *object);
 
 /* For the files of no live pool. */
 void openmp_attach(const struct object *object);
+void setters_attach(const struct object *object);
 
 /* The part of ffi_attach() that XGBoost needs. */
 void xgboost_watch_calls(const struct object *ctypes);

@@ -7,7 +7,6 @@
 #include "core/basics/util.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas_routines.h"
-#include "preload/pools/setters.h"
 
 #define OPENBLAS_PTHREADS 1 /* from openblas_get_parallel() */
 #define OPENBLAS_OPENMP 2
@@ -157,9 +156,13 @@ static void hook_routines(const struct object *caller) {
     }
 }
 
+bool blas_is_linked(const struct object *object) {
+    return object_needs(object, "blas") || object_needs(object, "lapack") ||
+           object_needs(object, "mkl");
+}
+
 bool blas_attach(const struct object *object) {
-    bool is_caller = object_needs(object, "blas") || object_needs(object, "lapack") ||
-                     object_needs(object, "mkl");
+    bool is_caller = blas_is_linked(object);
     struct blas *blas = is_caller || strstr(object->name, "blas") || strstr(object->name, "lapack")
                             ? blas_of(object)
                             : NULL;
@@ -173,9 +176,7 @@ bool blas_attach(const struct object *object) {
         hook_function(object, "xerbla_", (struct hook){.before = before_xerbla});
     if (blas || starts_with(object->name, "libmkl_"))
         return true;
-    if (is_caller) {
+    if (is_caller)
         hook_routines(object);
-        setters_watch(object);
-    }
     return false;
 }

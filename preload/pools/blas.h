@@ -19,7 +19,8 @@ struct blas {
     int *count, *workers;       /* OpenBLAS's blas_cpu_number and blas_num_threads, if exported */
     struct {
         struct openmp runtime;
-        const int *is_explicit; /* NULL in older releases */
+        const int *is_explicit; /* NULL in older releases, as this is: */
+        int *most;              /* the OMP_NUM_THREADS that it started with */
     } openmp;
     struct {
         bool guards_fork;
@@ -42,6 +43,8 @@ bool openblas_pthreads_guard_fork(struct blas *blas);
 /* For OpenBLAS's count where it belongs to the process. Returns ours for this call, or else 0. */
 int openblas_shared_enter(struct blas *blas);
 void openblas_shared_leave(struct blas *blas);
+
+bool blas_is_linked(const struct object *object);
 
 /* The copy of OpenBLAS that has the function, or NULL. */
 struct blas *openblas_with(const void *function);

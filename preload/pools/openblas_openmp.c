@@ -15,14 +15,20 @@
 #include "preload/pools/blas.h"
 #include "preload/preload.h"
 
-OPTIONAL int __cxa_thread_atexit_impl(void function(void *), void *argument, void *in_library);
+/* Before 2.34, glibc has these in libpthread. */
+#pragma weak pthread_key_create
+#pragma weak pthread_setspecific
 
 /* Each side stores its own and then loads the other, all sequentially consistent. */
 static pid_t changed_by; /* the process, while one of its threads uses our count */
 static unsigned noted;   /* the threads that may be inside with the program's count */
 
+/* Made as the first copy of OpenBLAS loads. */
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
 static __thread struct {
-    bool is_hooked, is_noted, will_leave;
+    bool is_hooked, is_noted;
     int count;    /* ours, while this thread holds changed_by */
     int previous; /* OpenBLAS's count before that */
     int shared_count, jobs;
@@ -56,8 +62,8 @@ static void leave_at_exit(void *unused) {
 }
 
 void openblas_openmp_enter(void) {
-    if (!thread.will_leave && __cxa_thread_atexit_impl)
-        thread.will_leave = __cxa_thread_atexit_impl(leave_at_exit, NULL, &noted) == 0;
+    if (!thread.is_noted && has_exit_key)
+        pthread_setspecific(exit_key, &noted);
     note(true);
     if (!thread.count) /* or it would wait for itself */
         wait_for_changed_call();
@@ -98,6 +104,8 @@ static int choose_count(const struct blas *blas, int openmp_count) {
         int count = pool_count(&blas->kind->pool, &blas->openmp.runtime, own, threads_now());
         if (count != own && enter_alone()) {
             thread.previous = blas->get();
+            if (count > own && blas->openmp.most) /* only a count of ours grows */
+                *blas->openmp.most = MAX(*blas->openmp.most, count);
             set_count(blas, count);
             return thread.count = count;
         }
@@ -138,6 +146,7 @@ bool openblas_openmp_find(const struct object *library, struct blas *blas) {
     blas->set =
         object_symbol(library, "goto_set_num_threads"); /* which does not count as explicit */
     blas->openmp.is_explicit = object_function(library, "blas_is_num_threads_set_explicitly");
+    blas->openmp.most = object_function(library, "blas_omp_number_max");
     blas->kind = &openblas_openmp_kind;
     return blas->set && blas->count && openmp_of(library, &blas->openmp.runtime);
 }
@@ -145,8 +154,9 @@ bool openblas_openmp_find(const struct object *library, struct blas *blas) {
 bool openblas_openmp_watch(const struct object *part, struct blas *blas) {
     bool runs_teams = object_symbol(part, "blas_cpu_number");
 
-    if (runs_teams && __register_atfork)
-        __register_atfork(NULL, NULL, recount_after_fork, NULL);
+    if (!has_exit_key && pthread_key_create && pthread_setspecific && __register_atfork)
+        has_exit_key = pthread_key_create(&exit_key, leave_at_exit) == 0 &&
+                       __register_atfork(NULL, NULL, recount_after_fork, NULL) == 0;
     if (runs_teams && blas->openmp.is_explicit)
         hook_function(part, "exec_blas", (struct hook){.before = before_jobs});
     return (!runs_teams || hook_function(part, "GOMP_parallel",

@@ -9,7 +9,6 @@
 #include "preload/hooks/hook.h"
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/setters.h"
 #include "preload/preload.h"
 
 #define OPT_IN "CACHEBUDGET_FOLLOW"
@@ -67,6 +66,11 @@ static bool starts_gnu_team(const char *name) {
 
 static bool starts_llvm_team(const char *name) {
     return strcmp(name, "__kmpc_fork_call") == 0;
+}
+
+bool openmp_is_linked(const struct object *object) {
+    return object_needs(object, "libgomp") || object_needs(object, "libomp") ||
+           object_needs(object, "libiomp");
 }
 
 bool openmp_starts_teams(const struct object *object) {
@@ -189,13 +193,9 @@ static void watch_getter(const struct object *object, bool follows) {
 void openmp_attach(const struct object *object) {
     bool is_named = object_matches(user_value(OPT_IN), object);
     bool follows = is_named && !object_matches(NEVER_FOLLOW, object);
-    bool is_linked = object_needs(object, "libgomp") || object_needs(object, "libomp") ||
-                     object_needs(object, "libiomp");
 
     pytorch_note_extension(object, follows);
-    if (is_linked)
-        setters_watch(object);
-    if (is_linked || follows)
+    if (follows || openmp_is_linked(object))
         watch_getter(object, follows);
     if (follows)
         openmp_cap_teams(object, &named_pool);

@@ -14,6 +14,7 @@ struct openmp {
 /* Finds the copy that an object is bound to, under whatever name and scope it was loaded. */
 bool openmp_of(const struct object *object, struct openmp *openmp);
 
+bool openmp_is_linked(const struct object *object);
 bool openmp_starts_teams(const struct object *object);
 
 /* Caps every team that the object starts. Only for code that works with any size of team. */

@@ -81,9 +81,11 @@ static bool is_watched(const char *name) {
     return strstr(name, "hreads") && text_matches(GETTERS "," SETTERS, name);
 }
 
-void setters_watch(const struct object *object) {
+void setters_attach(const struct object *object) {
     struct hook hook;
 
+    if (!openmp_is_linked(object) && !blas_is_linked(object))
+        return;
     /* Compiled code gets OpenMP's count all the time, and not to put it back. */
     for (struct import import = {0}; object_next_import(object, &import);)
         if (is_watched(import.name) && strcmp(import.name, "omp_get_max_threads") != 0 &&

@@ -1,10 +1,7 @@
 /* Watches a program's own calls of the functions that get and set a library's count. */
 #pragma once
 
-#include "preload/hooks/object.h"
-
-/* For a file that may import some. */
-void setters_watch(const struct object *object);
+#include <stdbool.h>
 
 /* Whether the program has asked for a count that looks like the one that its pool started with. */
 bool setters_hold_start_count(void);

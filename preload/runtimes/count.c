@@ -60,10 +60,11 @@ static unsigned count_by_rule(const struct runtime *runtime, struct cachebudget 
 static unsigned choose(const struct runtime *runtime) {
     struct cachebudget budget;
 
-    if (runtime->unless_variable && user_value(runtime->unless_variable)) {
-        log_line("%s: left alone, as %s is set", runtime->name, runtime->unless_variable);
-        return 0;
-    }
+    for (size_t i = 0; i < COUNT_OF(runtime->unless_variables); i++)
+        if (runtime->unless_variables[i] && user_value(runtime->unless_variables[i])) {
+            log_line("%s: left alone, as %s is set", runtime->name, runtime->unless_variables[i]);
+            return 0;
+        }
     if ((runtime->unless_argument && has_argument(runtime->unless_argument)) ||
         (runtime->only_argument && !has_argument(runtime->only_argument))) {
         log_line("%s: left alone, for its arguments", runtime->name);
@@ -116,7 +117,9 @@ char *runtime_variable(const struct runtime *runtime) {
     long count = runtime_lower(runtime, own);
     if (count == own)
         return NULL;
-    number_format(state->text, (unsigned)count); /* threads that race write the same */
+    char text[sizeof state->text] = "";
+    number_format(text, (unsigned)count);
+    memcpy(state->text, text, sizeof text); /* threads that race write the same bytes */
     __atomic_store_n(&state->is_in_variable, true, __ATOMIC_RELAXED);
     return state->text;
 }

@@ -3,7 +3,6 @@
  * other code reaches libc as it would without us.
  */
 #include "preload/affinity.h"
-#include "preload/libc/next.h"
 #include "preload/preload.h"
 #include "preload/runtimes/runtimes.h"
 
@@ -53,14 +52,9 @@ static void after_cpu_count(struct call *call) {
     call->result.number = (int)MIN(count, call->result.number);
 }
 
-static unsigned true_hint(void) {
-    return (unsigned)NEXT(sysconf)(_SC_NPROCESSORS_ONLN);
-}
-
 /* The C++ library's own function gives the count of the row `c++`. */
-static bool before_hint(struct call *call) {
-    call->target = true_hint;
-    return call->hook->after;
+static unsigned true_hint(void) {
+    return (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 /* No mask fits into no bytes, so the call fails. */
@@ -81,8 +75,8 @@ static void hook_counts(const struct object *object, unsigned ways, const struct
         {BY_SYSCONF, "sysconf", {.before = before_sysconf, .after = after_sysconf}},
         {BY_SYSCONF, "get_nprocs", {.after = after_get_nprocs}},
         {BY_CPU_COUNT, "__sched_cpucount", {.after = after_cpu_count}},
-        {BY_HINT, hints[0], {.before = before_hint, .after = after_get_nprocs}},
-        {BY_HINT, hints[1], {.before = before_hint, .after = after_get_nprocs}},
+        {BY_HINT, hints[0], {.after = after_get_nprocs, .target = true_hint}},
+        {BY_HINT, hints[1], {.after = after_get_nprocs, .target = true_hint}},
         {BY_NO_AFFINITY, "sched_getaffinity", {.before = before_get_affinity}},
     };
 
@@ -104,11 +98,11 @@ void libc_counts_opt_in(const struct object *object) {
 }
 
 void libc_counts_guard_hint(const struct object *object) {
-    if (!object_needs(object, "c++"))
-        return;
+    bool is_linked = object_needs(object, "c++");
+
+    /* A file with a static C++ library still calls the first copy in the process. */
     for (size_t i = 0; i < COUNT_OF(hints); i++)
-        if (object_imports(object, hints[i]) && uses_cpu_numbers(object)) {
+        if ((is_linked || object_symbol(object, hints[i])) && object_imports(object, hints[i]) &&
+            uses_cpu_numbers(object) && object_redirect(object, hints[i], true_hint))
             log_line("c++: %s counts all CPUs, as it uses their numbers", object->name);
-            hook_function(object, hints[i], (struct hook){.before = before_hint});
-        }
 }

@@ -17,7 +17,7 @@
 
 #define PRESENT_CPUS "/sys/devices/system/cpu/present"
 
-/* Filled before any pool starts. */
+/* The CPUs of the list, unless they are just the process's. Filled before any pool starts. */
 static struct cpuset listed;
 
 /* The last CPU of the longest such list that has no more than `count` cores. */
@@ -59,12 +59,14 @@ static void after_open(struct call *call) {
     if (!snapshot)
         return;
     number_format(list + strlen(list), last_cpu(snapshot, runtime_count(runtime)));
+    struct cpuset own = snapshot->cpus, cpus;
     cachebudget_snapshot_free(snapshot);
 
     int shorter = open_text(list);
     if (shorter < 0)
         return;
-    cpuset_parse_list(list, &listed);
+    if (cpuset_parse_list(list, &cpus) == 0 && !cpuset_equal(&cpus, &own))
+        listed = cpus;
     close(call->result.number);
     call->result.number = shorter;
 }

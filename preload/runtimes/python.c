@@ -1,14 +1,16 @@
 /*
  * os.cpu_count() and os.sysconf() share one import of sysconf(), and psutil needs the truth from
- * the second. So we wrap the two functions themselves, as a sitecustomize module could, and they
- * answer by the module that asks. From 3.13, PYTHON_CPU_COUNT reaches os.process_cpu_count() too.
+ * the second. So we wrap the functions themselves, as a sitecustomize module could, and they answer
+ * by the module that asks. PYTHON_CPU_COUNT would not do: it is new in 3.13, -I ignores it, and it
+ * makes os.process_cpu_count() blind to a later affinity.
  */
 #include "preload/budget.h"
 #include "preload/patterns.h"
 #include "preload/runtimes/python_api.h"
 #include "preload/runtimes/runtimes.h"
 
-/* A library may ask through multiprocessing, or through joblib and then loky. */
+/* These pass on a library's question, and joblib does so through loky. */
+#define GO_BETWEENS "multiprocessing.*,joblib.*,loky.*"
 #define FRAMES_SEARCHED 3
 
 /* The words from a PyModuleDef's name to its methods, and the most that come before the name. */
@@ -43,47 +45,45 @@ static void *borrow_attribute(const struct python_api *api, void *object, const 
     api->Py_DecRef(value);
     if (!value)
         api->PyErr_Clear();
-    return value == api->none ? NULL : value;
+    return value == python_none(api) ? NULL : value;
 }
 
-static const struct runtime *runtime_of_module(const struct python_api *api, void *globals) {
-    void *name = globals ? api->PyDict_GetItemString(globals, "__name__") : NULL;
-    const char *text = name ? api->PyUnicode_AsUTF8(name) : NULL;
+struct frame {
+    void *frame, *globals;
+    const char *module;
+};
 
-    if (!text)
+static struct frame frame_at(const struct python_api *api, void *frame) {
+    void *globals = frame ? borrow_attribute(api, frame, "f_globals") : NULL;
+    void *name = globals ? api->PyDict_GetItemString(globals, "__name__") : NULL;
+    const char *module = name ? api->PyUnicode_AsUTF8(name) : NULL;
+
+    if (!module)
         api->PyErr_Clear();
-    for (const struct runtime *runtime = runtimes; text && runtime->name; runtime++)
-        if (text_matches(runtime->modules, text))
+    return (struct frame){frame, globals, module ?: ""};
+}
+
+static struct frame caller_of(const struct python_api *api) {
+    return frame_at(api, api->PyEval_GetFrame());
+}
+
+static const struct runtime *runtime_of(struct frame frame) {
+    for (const struct runtime *runtime = runtimes; runtime->name; runtime++)
+        if (text_matches(runtime->modules, frame.module))
             return runtime;
     return NULL;
 }
 
-struct asker {
-    const struct runtime *runtime; /* of the innermost frame, or NULL */
-    void *globals;
-    bool is_for_live_pool;
-};
-
-static struct asker find_asker(const struct python_api *api) {
-    struct asker asker = {0};
-    void *frame = api->PyEval_GetFrame();
-
-    for (unsigned depth = 0; frame && depth < FRAMES_SEARCHED; depth++) {
-        void *globals = borrow_attribute(api, frame, "f_globals");
-        const struct runtime *runtime = runtime_of_module(api, globals);
-
-        if (depth == 0)
-            asker = (struct asker){runtime, .globals = globals};
-        asker.is_for_live_pool |= runtime && runtime->is_live;
-        frame = borrow_attribute(api, frame, "f_back");
-    }
-    return asker;
+static bool is_for_live_pool(const struct python_api *api, struct frame frame) {
+    for (unsigned i = 1; i < FRAMES_SEARCHED && text_matches(GO_BETWEENS, frame.module); i++)
+        frame = frame_at(api, borrow_attribute(api, frame.frame, "f_back"));
+    return runtime_of(frame) && runtime_of(frame)->is_live;
 }
 
 /* -1 for a result that is no number. An exception that it stands for stays. */
 static long result_of(const struct python_api *api, const struct call *call) {
     void *result = call->result.pointer;
-    return result && result != api->none ? api->PyLong_AsLong(result) : -1;
+    return result && result != python_none(api) ? api->PyLong_AsLong(result) : -1;
 }
 
 static void set_result(const struct python_api *api, struct call *call, long number) {
@@ -95,13 +95,13 @@ static void set_result(const struct python_api *api, struct call *call, long num
  * Where it sees no limit below os.cpu_count(), loky gives LightGBM all the host's cores. It keeps
  * their number in a variable; None makes it count them again.
  */
-static void tell_loky(const struct python_api *api, const struct asker *asker, bool is_lowered) {
+static void tell_loky(const struct python_api *api, struct frame loky, bool is_lowered) {
+    unsigned count = is_lowered ? runtime_count(runtime_of(loky)) : 0;
     struct cachebudget budget;
-    void *cores = NULL;
+    void *cores =
+        count && budget_get_once(&budget) ? api->PyLong_FromLong(MIN(count, budget.cores)) : NULL;
 
-    if (is_lowered && runtime_count(asker->runtime) && budget_get_once(&budget))
-        cores = api->PyLong_FromLong(MIN(runtime_count(asker->runtime), budget.cores));
-    api->PyDict_SetItemString(asker->globals, LOKY_CORES, cores ?: api->none);
+    api->PyDict_SetItemString(loky.globals, LOKY_CORES, cores ?: python_none(api));
     api->Py_DecRef(cores);
     api->PyErr_Clear();
 }
@@ -113,22 +113,36 @@ static void tell_loky(const struct python_api *api, const struct asker *asker, b
 static void after_cpu_count(struct call *call) {
     const struct python *python = call->hook->context;
     const struct python_api *api = &python->api;
-    long own = result_of(api, call), truth = sysconf(_SC_NPROCESSORS_ONLN);
-    long count = runtime_lower(python->runtime, truth);
+    long own = result_of(api, call), count = runtime_lower(python->runtime, own);
 
-    if (count == truth || (own != truth && own != count)) /* the second: the program has set one */
+    if (count == own || own != sysconf(_SC_NPROCESSORS_ONLN)) /* else the program has set one */
         return;
-    struct asker asker = find_asker(api);
-    if (asker.runtime && api->PyDict_GetItemString(asker.globals, LOKY_CORES))
-        tell_loky(api, &asker, !asker.is_for_live_pool);
-    set_result(api, call, asker.is_for_live_pool ? truth : count);
+    struct frame caller = caller_of(api);
+    bool is_lowered = !is_for_live_pool(api, caller);
+    if (runtime_of(caller) && api->PyDict_GetItemString(caller.globals, LOKY_CORES))
+        tell_loky(api, caller, is_lowered);
+    if (is_lowered)
+        set_result(api, call, count);
+}
+
+/* Within `os`, only process_cpu_count() asks, and only for the length. */
+static void after_get_affinity(struct call *call) {
+    const struct python *python = call->hook->context;
+    const struct python_api *api = &python->api;
+    void *cpus = call->result.pointer;
+
+    if (!cpus || strcmp(caller_of(api).module, "os") != 0)
+        return;
+    long count = runtime_lower(python->runtime, api->PySet_Size(cpus));
+    while (api->PySet_Size(cpus) > count)
+        api->Py_DecRef(api->PySet_Pop(cpus));
 }
 
 /* numexpr asks os.sysconf() for nothing else. */
 static void after_sysconf(struct call *call) {
     const struct python_api *api = &((const struct python *)call->hook->context)->api;
     long own = result_of(api, call);
-    const struct runtime *runtime = own > 1 ? find_asker(api).runtime : NULL;
+    const struct runtime *runtime = own > 1 ? runtime_of(caller_of(api)) : NULL;
 
     if (runtime && runtime->setting && strcmp(runtime->setting, "os.sysconf") == 0)
         set_result(api, call, runtime_lower(runtime, own));
@@ -145,6 +159,14 @@ static struct method *methods_of(const struct object *object, void *const *defin
 }
 
 static void after_init_posix(struct call *call) {
+    static const struct {
+        const char *name;
+        void (*after)(struct call *call);
+    } wrappers[] = {
+        {"cpu_count", after_cpu_count},
+        {"sched_getaffinity", after_get_affinity},
+        {"sysconf", after_sysconf},
+    };
     struct python *python = call->hook->context;
     const struct object *object = &python->object;
     void *definition = call->result.pointer;
@@ -154,12 +176,10 @@ static void after_init_posix(struct call *call) {
 
     struct method *method = definition ? methods_of(object, definition) : NULL;
     for (; method && method->name; method++)
-        if (strcmp(method->name, "cpu_count") == 0)
-            hook_slot(object, &method->function,
-                      (struct hook){.after = after_cpu_count, .context = python});
-        else if (strcmp(method->name, "sysconf") == 0)
-            hook_slot(object, &method->function,
-                      (struct hook){.after = after_sysconf, .context = python});
+        for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+            if (strcmp(method->name, wrappers[i].name) == 0)
+                hook_slot(object, &method->function,
+                          (struct hook){.after = wrappers[i].after, .context = python});
 }
 
 void python_attach(const struct runtime *runtime, const struct object *object) {

@@ -25,3 +25,6 @@ void libc_counts_opt_in(const struct object *object);
 
 /* For a file whose std::thread::hardware_concurrency() no row answers. */
 void libc_counts_guard_hint(const struct object *object);
+
+/* For any file. An interpreter's getenv() gives only what the environment holds. */
+void variables_guard_scripts(const struct object *object);

@@ -1,17 +1,15 @@
 /* Makes the calls that the preload treats by their caller. Tests copy it under a runtime's name. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 long online_cpus(void);
 long read_present_cpus(char *text, size_t size);
 int pin_to(unsigned cpu);
 
-/* `volatile` keeps each call from becoming a jump, which would hide the caller. */
-
 long online_cpus(void) {
-    volatile long count = sysconf(_SC_NPROCESSORS_ONLN);
-    return count;
+    return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 long read_present_cpus(char *text, size_t size) {
@@ -27,6 +25,5 @@ int pin_to(unsigned cpu) {
 
     CPU_ZERO(&mask);
     CPU_SET(cpu, &mask);
-    volatile int error = pthread_setaffinity_np(pthread_self(), sizeof mask, &mask);
-    return error;
+    return pthread_setaffinity_np(pthread_self(), sizeof mask, &mask);
 }

@@ -50,4 +50,4 @@ create "$1/others/dotnet" dotnet-sdk=10.0.401 dotnet-runtime=10.0.12
 create "$1/others/servers" nginx=1.31.1 erlang=29.0.1
 # Here libgomp is GNU's own. Beside MKL it is a link to LLVM's runtime.
 create "$1/others/tools" coreutils=9.11 ninja=1.13.2 xz=5.8.3 zstd=1.5.7 nodejs=26.10.0 \
-    openjdk=25.0.2 mold=2.40.4 tbb=2023.1.0 libhwloc=2.15.0 libgomp=16.2.0 libstdcxx=16.2.0
+    openjdk=25.0.2 tbb=2023.1.0 libhwloc=2.15.0 libgomp=16.2.0 libstdcxx=16.2.0

@@ -33,14 +33,33 @@ $(NATIVE)/libteams-torch.so: tests/programs/native/teams.c | $(AFTER_DEPS)
 	$(CC) $(NATIVE_COMPILE) -fopenmp -shared $< \
 		-Wl,--no-as-needed $(wildcard /usr/lib/*/libc10.so.*.*) -o $@
 
+# As oneDNN is linked on arm64.
+$(NATIVE)/libdnnl-arm.so: | $(AFTER_DEPS)
+	$(call start,CC)
+	$(CC) -shared -x c /dev/null -Wl,-soname,libarm_compute.so -o $(@D)/libarm_compute.so
+	$(CC) -shared -Wl,--no-as-needed,-rpath,'$$ORIGIN' $(@D)/libarm_compute.so -o $@
+
+$(NATIVE)/silent: $(addprefix tests/programs/native/,silent.c teams.c) | $(AFTER_DEPS)
+	$(call start,CC)
+	$(CC) $(NATIVE_COMPILE) -fopenmp $^ -o $@
+
+$(NATIVE)/fiber: OPENBLAS = $(wildcard /usr/lib/*/openblas-pthread)
+$(NATIVE)/fiber: tests/programs/native/fiber.c | $(AFTER_DEPS)
+	$(call start,CC)
+	$(CC) $(NATIVE_COMPILE) $< $(OPENBLAS)/liblapack.so.3 -Wl,-rpath,$(OPENBLAS) -o $@
+
 # Programs that print the count which their runtime chooses.
 REACH := $(NATIVE)/reach
-test-programs: $(addprefix $(REACH)/,openmp-gcc openmp-clang concurrency tbb Count.class Count.dll \
-	pools/.built)
+test-programs: $(addprefix $(REACH)/,openmp-gcc openmp-static openmp-clang concurrency tbb \
+	Count.class Count.dll pools/.built)
 
 $(REACH)/openmp-gcc: tests/programs/reach/openmp.c | $(AFTER_DEPS)
 	$(call start,CC)
 	$(CC) $(NATIVE_COMPILE) -fopenmp $< -o $@
+
+$(REACH)/openmp-static: tests/programs/reach/openmp.c | $(AFTER_DEPS)
+	$(call start,CC)
+	$(CC) $(NATIVE_COMPILE) -fopenmp $< -l:libgomp.a -Wl,--as-needed -o $@
 
 $(REACH)/openmp-clang: tests/programs/reach/openmp.c | $(AFTER_DEPS)
 	$(call start,CC)
@@ -74,7 +93,7 @@ $(REACH)/pools/.built: $(wildcard $(addprefix tests/programs/reach/pools/,*.toml
 	touch $@
 
 test-programs: all $(CONDA_ENV)/.ready $(addprefix $(NATIVE)/,blas_caller libfour_cpus.so \
-		libteams-gcc.so libteams-clang.so libteams-torch.so)
+		libteams-gcc.so libteams-clang.so libteams-torch.so libdnnl-arm.so silent fiber)
 	BUILD=$(abspath $(BUILD)) CONDA_ENV=$(abspath $(CONDA_ENV)) PYTHONPATH=tests/system \
 		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/programs $(PYTEST_FLAGS)
 

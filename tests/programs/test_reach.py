@@ -1,18 +1,15 @@
 """Under a hidden quota of 4 on 24 CPUs, a program chooses what it would on a machine of 4."""
 
-import re
-
 import pytest
 
-from harness import PROJECT
+from harness import cli_json
 from reach_host import QUOTA, pretended_host
 from reach_programs import MODEL, PROGRAMS, TOOLS, Program, threads_started, write_lines, zstd
 
 
 def test_every_runtime_in_the_catalogue_has_a_program():
-    catalogue = re.findall(r'(?m)^    \{"([^"]+)",', (PROJECT / "preload/catalogue.c").read_text())
-    only_for_exec = {"blis", "cmake", "go"}
-    assert {program.runtime for program in PROGRAMS.values()} == set(catalogue) - only_for_exec
+    told = {row["name"] for row in cli_json("run", "--list")["runtimes"] if row["told_by"]}
+    assert {program.runtime for program in PROGRAMS.values()} == told
 
 
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=str)

@@ -1,13 +1,15 @@
 """What `run` must leave alone: low defaults, the user's own counts, pinning and children."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 from reach_host import HOST_CPUS, QUOTA, pretended_host
-from reach_programs import (NUMBA_LAYERS, PROGRAMS, TOOLS, Program, julia, nginx, number_after,
-                            printed_list, probe, threads_started, workers_started, write_lines,
-                            zstd)
+from reach_programs import (NUMBA_LAYERS, OTHERS, PROGRAMS, TOOLS, Program, julia, nginx,
+                            number_after, printed_list, probe, threads_started, workers_started,
+                            write_lines, zstd)
+from run_harness import ONE_CPU_JOB, RUN, answers
 from stacks import DEBIAN_LIBRARIES
 
 
@@ -77,10 +79,47 @@ def test_numba_can_be_set_above_the_budget(host, layer):
     assert printed_list(host.run(*probe("data", "numba", layer, 2 * QUOTA))) == [2 * QUOTA]
 
 
-def test_nginx_that_pins_its_workers_keeps_one_on_every_cpu(host):
+def test_a_pinned_python_counts_its_own_cpus():
+    code = ("import os; first = os.process_cpu_count(); os.sched_setaffinity(0, {0}); "
+            "print([first, os.process_cpu_count()])")
+    python = OTHERS / "python3.15/bin/python"
+    assert answers(*RUN, python, "-c", code, **ONE_CPU_JOB) == [2, 1]
+
+
+def test_a_script_finds_no_variable_of_ours(host):
+    code = "console.log(`[${process.env.RAYON_NUM_THREADS ??= 1}]`)"
+    assert [printed_list(host.run(node, "-e", code)) for node in ("node", TOOLS / "node")] == [[1]] * 2
+
+
+@pytest.mark.parametrize("build, setting", [("gnu-conda", {"OMP_NUM_THREADS_ALL": 2}),
+                                            ("llvm-debian", {"KMP_HW_SUBSET": "2c"})])
+def test_openmps_other_settings_win(host, build, setting):
+    program = PROGRAMS[f"openmp-{build}"]
+    program = replace(program, variables={**program.variables, **setting})
+    assert program.count(host.run) == program.count(host.bare) and 2 in program.count(host.run)
+
+
+def test_erlang_that_binds_its_schedulers_keeps_them_all(host):
+    program = PROGRAMS["erlang-conda"]
+    assert program.count(host.run, "+stbt", "db") == [HOST_CPUS]
+
+
+def test_dotnets_server_collector_does_not_take_the_first_cpus(host):
+    def pinned(start):
+        trace = start("strace", "-D", "-f", "-qq", "-e", "trace=sched_setaffinity",
+                      *PROGRAMS["dotnet-conda"].command, DOTNET_gcServer=1)
+        return set(re.findall(r"sched_setaffinity\(\d+, \d+, \[(\d+)\]", trace))
+
+    assert len(pinned(host.bare)) > QUOTA and not pinned(host.run)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["after", "before"])
+def test_nginx_that_pins_its_workers_keeps_one_on_every_cpu(host, order):
     """Fewer workers would take the first CPUs, the same ones in every container."""
+    directives = "worker_processes auto;", "worker_cpu_affinity auto;"
+
     def workers_and_cpus(start):
-        log = start(*nginx("worker_processes auto; worker_cpu_affinity auto;"))
+        log = start(*nginx(" ".join(directives[::order])))
         return workers_started(log), sorted(map(int, re.findall(r"using cpu #(\d+)", log)))
 
     assert workers_and_cpus(host.bare) == ([HOST_CPUS], list(range(HOST_CPUS)))
@@ -97,7 +136,7 @@ def test_llama_cpp_python_uses_all_of_its_pinned_cpus(model):
 # Each prints the environment of a child.
 PARENTS = [
     *(PROGRAMS[name] for name in ("ninja-conda", "cargo-installed", "erlang-conda", "dotnet-conda",
-                                  "julia-conda", "java-conda", "node-conda")),
+                                  "julia-conda", "java-conda", "libuv-conda")),
     Program("python", "3.15", probe("python3.15", "children", "pool")),
     Program("python", "data", probe("data", "children", "joblib", "lightgbm_train", "polars",
                                     "arrow", "duckdb", "numexpr", "opencv", "numba")),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, Root
+from reach_host import pretended_host
 from run_harness import ONE_CPU_JOB, RUN, Group, answers, needs_two_cpus, run
 from stacks import CONDA
 
@@ -65,4 +66,5 @@ from torch.distributed.run import config_from_args, determine_local_world_size, 
 config_from_args(parse_args(['--nproc-per-node', '2', 'train.py']))
 print([determine_local_world_size('cpu'), int(os.environ['OMP_NUM_THREADS'])])
 """
-    assert run(*RUN, PYTHON, "-c", code, **ONE_CPU_JOB).stdout == "[1, 1]\n"
+    with pretended_host(quota=3) as host:
+        assert host.run(PYTHON, "-c", code).startswith("[3, 1]\n")

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import PROJECT
-from run_harness import ONE_CPU_JOB, PRELOAD, RUN, answers, needs_two_cpus, run
+from run_harness import COUNTS_ONE, PRELOAD, RUN, answers, needs_two_cpus, run
 from stacks import CONDA
 
 pytestmark = needs_two_cpus
@@ -23,11 +23,11 @@ def test_it_answers_also_to_an_allocator(tmp_path, libraries):
     ask = build(tmp_path / "ask", SOURCES / "ask.c", *libraries)
     allocator = build(tmp_path / "allocator.so", "-shared", "-fPIC", SOURCES / "allocator.c")
     assert answers(ask)["online"] > 1
-    assert answers(*RUN, ask, **ONE_CPU_JOB)["online"] == 1
-    assert answers(ask, LD_PRELOAD=f"{allocator}:{PRELOAD}", **ONE_CPU_JOB)["online"] == 1
+    assert answers(*RUN, ask, **COUNTS_ONE)["online"] == 1
+    assert answers(ask, LD_PRELOAD=f"{allocator}:{PRELOAD}", **COUNTS_ONE)["online"] == 1
 
 
-def test_a_library_that_brings_libpthread_late_can_pin_its_thread(tmp_path):
-    library = build(tmp_path / "runtime.so", "-shared", "-fPIC", SOURCES / "runtime.c", "-lpthread")
-    program = build(tmp_path / "pin", SOURCES / "pin.c", "-ldl")
-    assert answers(*RUN, program, library) == 1
+def test_a_library_in_the_catalogue_is_seen_as_it_loads(tmp_path):
+    library = build(tmp_path / "libtbb.so.2", "-shared", "-fPIC", SOURCES / "runtime.c", "-lpthread")
+    program = build(tmp_path / "loader", SOURCES / "loader.c", "-ldl")
+    assert answers(*RUN, program, library, **COUNTS_ONE) == 1

@@ -1,13 +1,18 @@
-"""Code that no adapter knows keeps its teams, unless the user opts it in."""
+"""Code that no adapter knows starts with the budget and keeps its teams, unless it is named."""
 
 import json
+import shutil
 
 import pytest
 
+from harness import eventually
 from job import FOUR_THREADS, NATIVE, MAX_WAIT, RUN, answered_in_time
+from run_harness import ONE_CPU_JOB, answers, run
 
 TEAMS = ("[teams.promised_team(), teams.default_team(), teams.asked_team(3, 1), "
          "teams.asked_team(4, 0), teams.default_team()]")
+# Without the region that `if` makes serial, whose count LLVM 14 keeps for the next.
+STARTED = "[teams.promised_team(), teams.default_team(), teams.asked_team(3, 1)]"
 UNCHANGED = [4, 4, 3, 1, 4]
 BUILDS = [("debian_openmp", "gcc"), ("debian_openmp", "clang"), ("current_openmp", "gcc")]
 
@@ -32,6 +37,68 @@ def test_opting_in_caps_its_teams(job, stack, build, compiler):
     load_teams(worker, compiler)
     job.expect(lambda: worker.ask(TEAMS),
                [(2, [4, 2, 2, 1, 2]), (4, UNCHANGED), (1, [4, 1, 1, 1, 1])])
+
+
+def started_under(job, stack, compiler, quota, code="", **variables):
+    def attempt():
+        worker = job.worker(stack, **variables)
+        load_teams(worker, compiler)
+        worker.ask(f"{code}_ = teams.default_team()")
+        return "has not answered" not in worker.log() and worker
+
+    job.set_quota(quota)
+    return eventually(attempt, MAX_WAIT)
+
+
+@pytest.mark.parametrize("build, compiler", BUILDS)
+def test_it_starts_with_the_budget_on_every_thread_and_keeps_it(job, stack, build, compiler):
+    worker = started_under(job, stack(build), compiler, quota=1)
+    job.set_quota(2)
+    assert worker.ask(STARTED) == [1, 1, 3]
+    assert worker.ask(f"thread.submit(lambda: {STARTED}).result()") == [1, 1, 3]
+    assert worker.ask("os.popen('printenv OMP_NUM_THREADS').read()") == ""
+
+
+def test_llvms_openmp_heeds_a_variable_that_is_set_after_it_loads(job, stack):
+    worker = started_under(job, stack("debian_openmp"), "clang", 1,
+                           "os.environ['OMP_NUM_THREADS'] = '3'; ")
+    assert worker.ask("teams.default_team()") == 3
+
+
+@pytest.mark.parametrize("build, compiler", BUILDS)
+def test_named_code_grows_only_while_no_other_can_have_the_start_count(job, stack, build, compiler,
+                                                                       tmp_path):
+    worker = started_under(job, stack(build), compiler, 1, CACHEBUDGET_FOLLOW="libteams*")
+    job.expect(lambda: worker.ask(STARTED), [(1, [2, 1, 1]), (2, [2, 2, 2])])
+    other = shutil.copy(NATIVE / f"libteams-{compiler}.so", tmp_path / "libother.so")
+    assert worker.ask(f"native('{other}').promised_team(), teams.default_team()") == [1, 1]
+
+
+def test_vllms_teams_stay_although_they_are_named(job, stack, tmp_path):
+    (tmp_path / "vllm").mkdir()
+    library = shutil.copy(NATIVE / "libteams-gcc.so", tmp_path / "vllm/_C.abi3.so")
+    job.set_quota(1)
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, CACHEBUDGET_FOLLOW="*")
+    worker.ask(f"teams = native('{library}')")
+    assert worker.ask(TEAMS) == UNCHANGED
+
+
+def test_a_program_that_does_not_report_can_be_named():
+    command = "--follow=silent", NATIVE / "silent"
+    assert answers(*RUN[:-1], *command, **ONE_CPU_JOB) == 1
+    assert answers(*RUN, NATIVE / "silent", **ONE_CPU_JOB) == 3
+
+
+def test_a_lapack_call_at_the_top_of_a_stack():
+    result = run(*RUN, NATIVE / "fiber", OPENBLAS_NUM_THREADS=2, CACHEBUDGET_LOG=1, **ONE_CPU_JOB)
+    assert result.stdout == "[7, 0]\n" and "OpenBLAS: 1 thread" in result.stderr
+
+
+def test_pytorch_keeps_its_first_count_on_the_arm_compute_library(job, stack):
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS)
+    worker.ask(f"_ = native('{NATIVE}/libdnnl-arm.so'); load('torch_training')")
+    job.expect(lambda: worker.ask("busy('torch_training')"), [(1, 4)])
+    assert "uses the Arm Compute Library" in worker.log()
 
 
 def test_pytorch_hides_its_count_from_callbacks_and_stops_for_unknown_operators(job, stack):

@@ -5,9 +5,9 @@ import importlib
 import pytest
 
 
-# Not those that make the same sparse data twice: its generator is seeded by os.cpu_count().
 @pytest.mark.parametrize("module, check, arguments", [
     ("continuation", "run_training_continuation_model_output", ("cpu", "hist")),
+    ("data_iter", "run_mixed_sparsity", ("cpu",)),
     ("intercept", "run_adaptive", ("approx", True, "cpu")),
     ("intercept", "run_init_estimation", ("hist", "cpu")),
     ("metrics", "check_precision_score", ("hist", "cpu")),

@@ -6,16 +6,21 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, CLI, MAX_WAIT, eventually
+from harness import BUILD, CLI, MAX_WAIT, Daemon, Root, eventually
 
 PRELOAD = BUILD / "libcachebudget-preload.so"
 HELPERS = BUILD / "tests/preload"
 ASK = HELPERS / "ask"
+LARGE_HOST = BUILD / "tests/large-host"
 RUN = [CLI, "run"]
+
+# The tests' own programs then get the current budget as their number of CPUs.
+COUNTED = {"CACHEBUDGET_COUNT": "ask*,misuse,sandboxed"}
 
 # OpenMP's binding makes the preload ignore the affinity, so a count may exceed this machine's.
 ANY_CPU = {"OMP_PROC_BIND": "true"}
 ONE_CPU_JOB = {"SLURM_CPUS_PER_TASK": 1}
+COUNTS_ONE = {**COUNTED, **ONE_CPU_JOB}
 
 needs_two_cpus = pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0),
                                     reason="needs CPUs 0 and 1, to tell a budget from the machine")
@@ -71,6 +76,23 @@ class Group:
 
     def answers(self, *command, **variables):
         return json.loads(self.output(*command, **variables))
+
+
+class LargeGroup(Group):
+    """The same on a host that seems to have that many CPUs. Skips where that cannot be had."""
+
+    def __init__(self, directory, quota, cpus=24, options=()):
+        self.prefix = [LARGE_HOST, *options, cpus]
+        trial = subprocess.run([LARGE_HOST, "1", "true"], capture_output=True, text=True)
+        if trial.returncode == 77:
+            pytest.skip(trial.stderr.strip())
+        threads = 2 if "--smt" in options else 1
+        root = Root(directory / "large").machine(1, 1, cpus // threads, threads).mount_cgroup2()
+        super().__init__(Daemon(root, directory), quota)
+
+    def start(self, *command, **variables):
+        settings = [f"{name}={value}" for name, value in variables.items()]
+        return self.daemon.client("/pod", *self.prefix, "env", *settings, *command)
 
 
 def ask_again(program):

@@ -1,36 +1,38 @@
-"""`cachebudget run`, and what the preload makes libc say."""
+"""`cachebudget run`, its options, and the cache sizes that the preload makes libc say."""
 
 import json
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
 from harness import CLI, CPU, KIB, MIB, cli, eventually
-from run_harness import (ANY_CPU, ASK, Group, HELPERS, ONE_CPU_JOB, PRELOAD, RUN, answers,
+from run_harness import (ANY_CPU, ASK, COUNTED, COUNTS_ONE, Group, HELPERS, PRELOAD, RUN, answers,
                          ask_again, await_count, needs_two_cpus, run)
 
 pytestmark = needs_two_cpus
 MULTIARCH = subprocess.check_output(["cc", "-print-multiarch"], text=True).strip()
 
 
-@pytest.mark.parametrize("launcher", [RUN, ["env", f"LD_PRELOAD={PRELOAD}"]], ids=["run", "plain"])
-def test_online_cpus_follow_a_hidden_quota_and_nothing_else_is_faked(daemon, launcher):
+@pytest.mark.parametrize("launcher", [[*RUN, "--count", "a?k"],
+                                      ["env", f"LD_PRELOAD={PRELOAD}", "CACHEBUDGET_COUNT=*/ask"]],
+                         ids=["run", "plain"])
+def test_a_named_file_counts_the_current_budget_and_nothing_else_is_faked(daemon, launcher):
     group, bare = Group(daemon, quota=1.9), answers(ASK)
     program = group.start(*launcher, ASK)
     program.line()
     for count, next_quota in (1, 2), (2, 1), (1, 1):
         await_count(program, count)
-        expected = {**bare, "online": count, "get_nprocs": count, "kept_errno": 1, "caches": None}
+        expected = {**bare, "online": count, "get_nprocs": count, "affinity": count, "caches": None}
         assert {**ask_again(program), "caches": None} == expected
         group.limit(next_quota)
 
 
 def test_fixed_keeps_the_first_count(daemon):
     group = Group(daemon, quota=1)
-    fixed, live = group.start(*RUN, "--fixed", ASK), group.start(*RUN, ASK)
+    fixed = group.start(*RUN, "--fixed", ASK, **COUNTED)
+    live = group.start(*RUN, ASK, **COUNTED)
     first = json.loads(fixed.line())
     live.line()
     other = 2 if first["online"] == 1 else 1
@@ -39,16 +41,9 @@ def test_fixed_keeps_the_first_count(daemon):
     assert ask_again(fixed) == first
 
 
-def test_python_and_cxx_see_the_budget(daemon):
-    code = ("import ctypes, os; "
-            "print([os.cpu_count(), ctypes.CDLL('libstdc++.so.6')"
-            "._ZNSt6thread20hardware_concurrencyEv()])")
-    assert Group(daemon, quota=5).answers(*RUN, sys.executable, "-c", code, **ANY_CPU) == [5, 5]
-
-
 def test_affinity_narrows_the_count_with_no_daemon():
-    assert answers("taskset", "-c", "1", *RUN, ASK)["online"] == 1
-    assert answers("taskset", "-c", "1", *RUN, ASK, OMP_PROC_BIND="FALSE")["online"] == 1
+    assert answers("taskset", "-c", "1", *RUN, ASK, **COUNTED)["online"] == 1
+    assert answers("taskset", "-c", "1", *RUN, ASK, **COUNTED, OMP_PROC_BIND="FALSE")["online"] == 1
 
 
 @pytest.mark.parametrize("share, count", [
@@ -58,11 +53,12 @@ def test_affinity_narrows_the_count_with_no_daemon():
 ])
 def test_a_share_that_a_launcher_states_after_run(daemon, share, count):
     settings = [f"{name}={value}" for name, value in share.items()]
-    assert Group(daemon, "max").answers(*RUN, "env", *settings, ASK, **ANY_CPU)["online"] == count
+    seen = Group(daemon, "max").answers(*RUN, "env", *settings, ASK, **ANY_CPU, **COUNTED)
+    assert seen["online"] == count
 
 
 def test_children_are_covered():
-    assert answers(*RUN, "sh", "-c", f"sh -c {ASK}; true", **ONE_CPU_JOB)["online"] == 1
+    assert answers(*RUN, "sh", "-c", f"sh -c {ASK}; true", **COUNTS_ONE)["online"] == 1
 
 
 def test_cache_sizes_are_one_instance_of_the_own_cpus(root, daemon):
@@ -91,30 +87,19 @@ def test_a_guessed_size_fills_in_only_where_libc_has_none(root, daemon):
             assert ours[level][0] == bare[level][0] or bare[level][0] <= 0
 
 
-@pytest.mark.parametrize("name, is_left_alone", [
-    ("libomp.so", True), ("libgomp-a34b3233.so.1", True), ("libtcmalloc.so.4", True),
-    ("libother.so", False),
-])
-def test_libraries_that_index_by_cpu_get_the_true_count(scratch, name, is_left_alone):
-    library = shutil.copy(HELPERS / "runtime.so", scratch / name)
-    code = f"import ctypes; l = ctypes.CDLL('{library}'); print([l.online_cpus(), l.online_cpus()])"
-    expected = answers(ASK)["online"] if is_left_alone else 1
-    assert answers(*RUN, sys.executable, "-c", code, **ONE_CPU_JOB) == [expected] * 2
-
-
 def test_the_off_switch():
-    assert answers(*RUN, ASK, CACHEBUDGET_DISABLE=1, **ONE_CPU_JOB) == answers(ASK)
+    assert answers(*RUN, ASK, CACHEBUDGET_DISABLE=1, **COUNTS_ONE) == answers(ASK)
     for off in "0", "":
-        assert answers(*RUN, ASK, CACHEBUDGET_DISABLE=off, **ONE_CPU_JOB)["online"] == 1
+        assert answers(*RUN, ASK, CACHEBUDGET_DISABLE=off, **COUNTS_ONE)["online"] == 1
     assert "switched off" in run(*RUN, ASK, CACHEBUDGET_DISABLE=1, CACHEBUDGET_LOG=1).stderr
 
 
 def test_the_log_says_what_was_found_and_changed(scratch):
     program = shutil.copy(ASK, scratch / "a\x1b[2J\nb")
-    log = run(*RUN, program, CACHEBUDGET_LOG=1, **ONE_CPU_JOB).stderr
+    log = run(*RUN, "--count=a*", program, CACHEBUDGET_LOG=1, SLURM_CPUS_PER_TASK=1).stderr
     assert all(line.startswith("cachebudget[") and line.isprintable() for line in log.splitlines())
     for text in ("loaded into", "source local: no daemon is listening", "SLURM_CPUS_PER_TASK",
-                 f"online CPUs: 1, where libc says {answers(ASK)['online']}"):
+                 "gets the budget as its number of CPUs"):
         assert log.count(text) == 1
 
 
@@ -137,9 +122,10 @@ def test_arguments_and_exit_status_pass_through(scratch):
     assert "shared options" in cli("--cpus", "0", "run", "true", status=2).stderr
 
 
-def test_follow_adds_to_its_variable():
-    result = run(*RUN, "--follow", "a*", "--follow=b", "printenv", "CACHEBUDGET_FOLLOW",
-                 CACHEBUDGET_FOLLOW="c")
+@pytest.mark.parametrize("option", ["follow", "count"])
+def test_patterns_add_to_their_variable(option):
+    variable = f"CACHEBUDGET_{option.upper()}"
+    result = run(*RUN, f"--{option}", "a*", f"--{option}=b", "printenv", variable, **{variable: "c"})
     assert result.stdout == "c,a*,b\n"
 
 
@@ -161,12 +147,12 @@ def test_the_preload_is_found_from_the_tools_real_place(scratch, folder):
 def test_a_prefix_with_a_space(scratch):
     tool = install(scratch / "my tools", "lib/cachebudget")
     for program in ASK, HELPERS / "ask-musl":
-        assert answers(tool, "run", program, **ONE_CPU_JOB)["online"] == 1
+        assert answers(tool, "run", program, **COUNTS_ONE)["online"] == 1
 
 
 def test_with_no_usable_preload_the_command_still_runs(scratch):
     for tool in install(scratch / "a:b", "bin"), install(scratch / "c", "elsewhere"):
         result = run(tool, "run", "echo", "ran")
         assert result.stdout == "ran\n" and "runs without a budget" in result.stderr
-    assert answers(tool, "run", ASK, CACHEBUDGET_PRELOAD=PRELOAD, **ONE_CPU_JOB)["online"] == 1
+    assert answers(tool, "run", ASK, CACHEBUDGET_PRELOAD=PRELOAD, **COUNTS_ONE)["online"] == 1
     assert "CACHEBUDGET_PRELOAD" in run(tool, "run", ASK, CACHEBUDGET_PRELOAD="/", status=1).stderr

@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from harness import PROJECT, Root
-from run_harness import (ANY_CPU, Group, HELPERS, ONE_CPU_JOB, RUN, answers, needs_two_cpus, run)
+from run_harness import Group, HELPERS, ONE_CPU_JOB, RUN, answers, needs_two_cpus, run
 
 pytestmark = needs_two_cpus
 
@@ -35,6 +36,21 @@ def test_a_jvm_keeps_its_collector_and_prints_nothing_more():
     assert jvm(*RUN, options=["-XX:+UseParallelGC"], **ONE_CPU_JOB) == (1, "Parallel", banner)
 
 
+def test_a_jvm_with_one_collector_for_any_machine_gets_a_count_of_one(scratch):
+    """As from JDK 27, which lacks the flag that keeps the collector."""
+    home = Path(shutil.which("java")).resolve().parents[1]
+    library = (home / "lib/server/libjvm.so").read_bytes()
+    flag = b"AlwaysActAsServerClassMachine\0"
+    if flag in library:
+        copy = shutil.copytree(home, scratch / "jdk", copy_function=lambda source, destination: (
+            shutil.copy if Path(source).name in ("java", "libjli.so") else os.symlink)(source, destination),
+            ignore_dangling_symlinks=True)
+        (copy / "lib/server/libjvm.so").unlink()
+        (copy / "lib/server/libjvm.so").write_bytes(library.replace(flag, b"X" + flag[1:]))
+        home = copy
+    assert jvm(*RUN, PATH=home / "bin", **ONE_CPU_JOB)[0] == 1
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_jvm_keeps_the_users_count(count):
     option = f"-XX:ActiveProcessorCount={count}"
@@ -45,7 +61,7 @@ def test_a_jvm_keeps_the_users_count(count):
 def test_a_jvm_that_sees_its_limit_is_left_alone():
     pinned = ["taskset", "-c", "0"]
     count, collector, log = jvm(*pinned, *RUN, CACHEBUDGET_LOG=1)
-    assert (count, collector) == jvm(*pinned)[:2] and "JVM: left alone" in log
+    assert (count, collector) == jvm(*pinned)[:2] and "java: left alone" in log
 
 
 @pytest.mark.parametrize("own, parent, memory, expected", [
@@ -76,10 +92,10 @@ def test_node_counts_the_budget_and_keeps_a_pool_that_cannot_deadlock(daemon):
     assert Group(daemon, quota=1).answers(*RUN, *NODE) == {"pool": 4, "parallelism": 1}
 
 
-def test_nodes_pool_grows_with_the_budget_unless_the_user_has_sized_it(daemon):
-    group = Group(daemon, quota=5.5)
-    assert group.answers(*RUN, *NODE, **ANY_CPU)["pool"] == 6
-    assert group.answers(*RUN, *NODE, UV_THREADPOOL_SIZE=2, **ANY_CPU)["pool"] == 2
+def test_nodes_pool_is_never_raised(large_group):
+    group = large_group(quota=5.5)
+    assert group.answers(*RUN, *NODE) == {"pool": 4, "parallelism": 6}
+    assert group.answers(*RUN, *NODE, UV_THREADPOOL_SIZE=2)["pool"] == 2
 
 
 LLAMA_VARIABLE = python("""
@@ -96,25 +112,34 @@ def test_llamas_variable_is_answered_unless_the_user_gives_a_count():
     assert answers(*RUN, *LLAMA_VARIABLE, "x" * 5000, "-t", "7", **ONE_CPU_JOB) == 0
 
 
-@pytest.mark.parametrize("name", ["libonnxruntime.so.1", "libother.so"])
-def test_only_onnx_runtime_reads_a_shorter_list_and_is_not_pinned(daemon, scratch, name):
-    library = shutil.copy(HELPERS / "runtime.so", scratch / name)
-    cpus, affinity = Group(daemon, quota=1).answers(*RUN, *python(f"""
+def onnx_runtime(library):
+    """Prints the list of CPUs that it reads, and how many it is left on once pinned to CPU 0."""
+    return python(f"""
 import ctypes, json, os
 library, text = ctypes.CDLL('{library}'), ctypes.create_string_buffer(4096)
 assert library.read_present_cpus(text, 4095) > 0 and library.pin_to(0) == 0
 print(json.dumps([text.value.decode().strip(), len(os.sched_getaffinity(0))]))
-"""), **ANY_CPU)
-    with open("/sys/devices/system/cpu/present") as present:
-        expected = ("0-1", len(os.sched_getaffinity(0))) if "onnx" in name else (
-            present.read().strip(), 1)
-    assert (cpus, affinity) == expected
+""")
 
 
-def test_joblib_divides_the_budget_among_its_workers(daemon):
+def test_only_onnx_runtime_reads_a_shorter_list_and_is_not_pinned(daemon, scratch):
+    group = Group(daemon, quota=1)
+    ours, other = (onnx_runtime(shutil.copy(HELPERS / "runtime.so", scratch / name))
+                   for name in ("libonnxruntime.so.1", "libother.so"))
+    assert group.answers(*RUN, *ours) == ["0-1", len(os.sched_getaffinity(0))]
+    assert group.answers(*RUN, *other) == answers(*other)
+
+
+def test_onnx_runtimes_list_has_no_cpu_beyond_its_length(large_group, scratch):
+    library = shutil.copy(HELPERS / "runtime.so", scratch / "libonnxruntime.so.1")
+    group = large_group(quota="max", options=["--cpus", "4-7"])
+    assert group.answers(*RUN, *onnx_runtime(library))[0] == "0-3"
+
+
+def test_joblib_divides_the_budget_among_its_workers(large_group):
     code = """
 import joblib, os
 counts = joblib.Parallel(2)(joblib.delayed(os.getenv)('OMP_NUM_THREADS') for _ in range(2))
-print([joblib.cpu_count(), *map(int, counts)])
+print([joblib.cpu_count(), joblib.cpu_count(only_physical_cores=True), *map(int, counts)])
 """
-    assert Group(daemon, quota=1).answers(*RUN, *python(code)) == [1, 1, 1]
+    assert large_group(quota=6).answers(*RUN, *python(code)) == [6, 6, 3, 3]

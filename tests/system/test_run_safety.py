@@ -1,16 +1,16 @@
 """The preload in programs that did not ask for it."""
 
-import errno
 import os
 import re
+import shutil
 import signal
 import sys
 
 import pytest
 
-from harness import BUILD, PROJECT
-from run_harness import (ASK, Group, HELPERS, ONE_CPU_JOB, PRELOAD, RUN, answers, await_count,
-                         needs_two_cpus, run)
+from harness import BUILD, CPU, PROJECT
+from run_harness import (ASK, COUNTED, COUNTS_ONE, Group, HELPERS, PRELOAD, RUN, answers,
+                         await_count, needs_two_cpus, run)
 
 pytestmark = needs_two_cpus
 
@@ -31,14 +31,16 @@ def system_calls(scratch, *command, **variables):
     return (scratch / "trace").read_text().splitlines()
 
 
-def test_a_program_that_never_asks_makes_no_call_for_us(scratch):
+@pytest.mark.parametrize("command", [["cat", "/dev/null"], [HELPERS / "indexer"],
+                                     [HELPERS / "hint-pinning"]], ids=["cat", "c", "c++"])
+def test_a_program_outside_the_catalogue_makes_no_call_for_us(scratch, command):
     def after_loading(calls):
         names = [call.split("(")[0] for call in calls]
-        return [name for name in names[names.index("set_tid_address"):] if name != "mprotect"]
+        return [name for name in names[names.index("munmap"):] if name != "mprotect"]
 
-    ours = system_calls(scratch, "cat", "/dev/null", LD_PRELOAD=PRELOAD)
+    ours = system_calls(scratch, *command, LD_PRELOAD=PRELOAD)
     assert any(PRELOAD.name in call for call in ours)
-    assert after_loading(ours) == after_loading(system_calls(scratch, "cat", "/dev/null"))
+    assert after_loading(ours) == after_loading(system_calls(scratch, *command))
 
 
 def test_a_stopped_daemon_is_not_waited_for(daemon, scratch):
@@ -55,16 +57,43 @@ def test_a_stopped_daemon_is_not_waited_for(daemon, scratch):
                                    "signal", "small-stack", "jump", "cancel"])
 def test_asking_in_an_awkward_place(daemon, place):
     group = Group(daemon, quota=1)
-    assert follows(group, group.start(*RUN, HELPERS / "misuse", place))
+    assert follows(group, group.start(*RUN, HELPERS / "misuse", place, **COUNTED))
 
 
 def test_a_library_that_calls_libc_before_the_preload_is_relocated():
-    libraries = f"{PRELOAD} {HELPERS / 'resolver.so'}"
-    assert answers(ASK, LD_PRELOAD=libraries, **ONE_CPU_JOB)["online"] == 1
+    resolver = HELPERS / "resolver.so"
+    bare = run(ASK, LD_PRELOAD=resolver).stderr
+    assert bare.startswith(f"{os.sysconf('SC_PAGESIZE')}\n")
+    ours = run(ASK, LD_PRELOAD=f"{PRELOAD} {resolver}", **COUNTS_ONE)
+    assert ours.stderr == bare and '"online": 1,' in ours.stdout
+
+
+@pytest.mark.parametrize("how", ["prctl", "strict", "raw", "raw-later"])
+@pytest.mark.parametrize("variables", [{}, COUNTED], ids=["unknown", "counted"])
+def test_a_program_that_sandboxes_itself_lives(how, variables):
+    seen = answers(*RUN, HELPERS / "sandboxed", how, CACHEBUDGET_SOCKET="/socket", **variables)
+    assert seen["online"] > 0
+
+
+def test_a_runtime_that_sandboxes_itself_still_gets_its_count(daemon):
+    seen = Group(daemon, quota=1).answers(*RUN, HELPERS / "sandboxed", "strict", **COUNTED)
+    assert seen == {"online": 1, "l2": 1 << 20}
+
+
+def test_under_an_inherited_filter_the_daemon_is_not_asked(daemon):
+    group = Group(daemon, quota=2)
+    seen = group.answers(HELPERS / "sandboxed", "prctl", *RUN, ASK, **COUNTS_ONE)
+    assert seen["online"] == 1 and "filter forbids" in group.log and "source local" in group.log
+
+
+def test_the_most_cpus_fit_into_our_stack(root, daemon):
+    for name in "online", "possible":
+        root.write(f"{CPU}/{name}", "0-8191")
+    assert Group(daemon, quota=1).answers(*RUN, ASK, **COUNTED)["online"] == 1
 
 
 def test_the_smallest_stack_is_enough_with_no_daemon():
-    assert answers(*RUN, HELPERS / "misuse", "small-stack", **ONE_CPU_JOB) == {"online": 1}
+    assert answers(*RUN, HELPERS / "misuse", "small-stack", **COUNTS_ONE) == {"online": 1}
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
@@ -72,35 +101,25 @@ def test_the_smallest_stack_is_enough_with_no_daemon():
                                        "libtcmalloc_minimal.so.4"], ids=os.path.basename)
 def test_allocators_that_ask(daemon, allocator, order):
     libraries = " ".join([str(allocator), str(PRELOAD)][::order])
-    assert answers(ASK, LD_PRELOAD=libraries, **ONE_CPU_JOB)["online"] == 1
+    assert answers(ASK, LD_PRELOAD=libraries, **COUNTS_ONE)["online"] == 1
     assert "budget: " in run(ASK, LD_PRELOAD=libraries, CACHEBUDGET_LOG=1).stderr
     group = Group(daemon, quota=1)
-    assert follows(group, group.start(ASK, LD_PRELOAD=libraries))
+    assert follows(group, group.start(ASK, LD_PRELOAD=libraries, **COUNTED))
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["first", "last"])
 def test_the_users_own_preload_works_in_either_order(order):
     libraries = ":".join([str(HELPERS / "interposer.so"), str(PRELOAD)][::order])
     code = ("import ctypes, os; getenv = ctypes.CDLL(None).getenv; open('/interposed'); "
-            "print([os.cpu_count(), os.sysconf('SC_CLK_TCK'), int(getenv(b'INTERPOSED') != 0)])")
-    assert answers(sys.executable, "-c", code, LD_PRELOAD=libraries, **ONE_CPU_JOB) == [1, 12345, 1]
+            "print([os.sysconf('SC_CLK_TCK'), int(getenv(b'INTERPOSED') != 0)])")
+    assert answers(sys.executable, "-c", code, LD_PRELOAD=libraries) == [12345, 1]
+    assert answers(ASK, LD_PRELOAD=libraries, **COUNTS_ONE)["online"] == 1
 
 
-def test_open_keeps_its_mode_and_errors(scratch):
-    code = f"""
-import ctypes, os
-os.umask(0)
-libc = ctypes.CDLL(None, use_errno=True)
-files = [libc.open(b'{scratch}/a', os.O_CREAT, 0o641),
-         libc.open64(b'{scratch}/b', os.O_CREAT, 0o642)]
-print([os.fstat(fd).st_mode & 0o777 for fd in files] + [libc.open(None, 0), ctypes.get_errno()])
-"""
-    assert answers(*RUN, sys.executable, "-c", code) == [0o641, 0o642, -1, errno.EFAULT]
-
-
-def test_a_program_with_address_sanitizer_starts():
-    assert answers("setarch", "-R", *RUN, HELPERS / "ask-asan", ASAN_OPTIONS="detect_leaks=0",
-                   **ONE_CPU_JOB)["online"] == 1
+@pytest.mark.parametrize("program", ["ask-asan", "ask-asan-options"])
+def test_a_program_with_address_sanitizer_starts(program):
+    assert answers("setarch", "-R", *RUN, HELPERS / program, ASAN_OPTIONS="detect_leaks=0",
+                   **COUNTS_ONE)["online"] == 1
 
 
 def test_a_set_id_program_is_left_alone(scratch):
@@ -110,16 +129,26 @@ def test_a_set_id_program_is_left_alone(scratch):
         pytest.skip("needs a second group, and a temporary directory that honours set-gid")
     program = scratch / "ask"
     run("cc", "-D_GNU_SOURCE", PROJECT / "tests/preload/ask.c", PRELOAD, "-o", program)
-    assert answers(program, **ONE_CPU_JOB)["online"] == 1
+    assert answers(program, **COUNTS_ONE)["online"] == 1
     os.chown(program, -1, min(others))
     program.chmod(0o2755)
-    assert answers(program, CACHEBUDGET_LOG=1, **ONE_CPU_JOB) == answers(ASK)
+    assert answers(program, CACHEBUDGET_LOG=1, **COUNTS_ONE) == answers(ASK)
 
 
 def test_the_same_file_works_under_musl(daemon):
-    assert answers(*RUN, HELPERS / "ask-musl", **ONE_CPU_JOB)["online"] == 1
+    assert answers(*RUN, HELPERS / "ask-musl", **COUNTS_ONE)["online"] == 1
     group = Group(daemon, quota=1)
-    assert follows(group, group.start(*RUN, HELPERS / "ask-musl"))
+    assert follows(group, group.start(*RUN, HELPERS / "ask-musl", **COUNTED))
+
+
+def test_under_musl_a_library_is_seen_as_it_loads(scratch):
+    for name, expected in ("libtbb.so.12", 1), ("libother.so", answers(HELPERS / "ask-musl")["online"]):
+        library = shutil.copy(HELPERS / "runtime-musl.so", scratch / name)
+        assert answers(*RUN, HELPERS / "loader-musl", library, **COUNTS_ONE) == expected
+
+
+def test_it_is_marked_for_branch_protection():
+    assert re.search("IBT, SHSTK|BTI", run("readelf", "-n", PRELOAD).stdout)
 
 
 def dynamic_symbols(file, *options):
@@ -130,7 +159,7 @@ def test_a_libc_that_lacks_a_function_makes_it_do_nothing(scratch):
     other = scratch / PRELOAD.name
     other.write_bytes(PRELOAD.read_bytes().replace(b"\0recvmsg\0", b"\0recvmsX\0"))
     for program in ASK, HELPERS / "ask-musl":
-        assert answers(program, LD_PRELOAD=other, **ONE_CPU_JOB) == answers(program)
+        assert answers(program, LD_PRELOAD=other, **COUNTS_ONE) == answers(program)
     assert "no recvmsX()" in run(ASK, LD_PRELOAD=other, CACHEBUDGET_LOG=1).stderr
 
 

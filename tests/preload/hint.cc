@@ -1,0 +1,17 @@
+// Prints std::thread::hardware_concurrency(), at the start and for each line of input.
+#include <cstdio>
+#include <sched.h>
+#include <thread>
+
+int main() {
+    char line[16];
+
+#ifdef USES_CPU_NUMBERS
+    if (sched_getcpu() < 0)
+        return 1;
+#endif
+    do {
+        std::printf("%u\n", std::thread::hardware_concurrency());
+        std::fflush(stdout);
+    } while (std::fgets(line, sizeof line, stdin));
+}
