@@ -23,7 +23,7 @@ const struct runtime runtimes[] = {
      .variable = "CMAKE_BUILD_PARALLEL_LEVEL", .fallbacks = {"MAKEFLAGS"}},
 
     /* Its sysconf() sizes tables that CPU numbers index. */
-    {"dotnet", .files = "libcoreclr.so", .rule = COUNT_INDEPENDENT,
+    {"dotnet", .symbol = "g_dacTable", .rule = COUNT_INDEPENDENT,
      .ways = BY_CPU_COUNT, .setting = "GCNoAffinitize",
      .variable = "DOTNET_PROCESSOR_COUNT", .fallbacks = {"COMPlus_PROCESSOR_COUNT"}},
 
@@ -74,8 +74,8 @@ const struct runtime runtimes[] = {
 
     {"nproc", .files = "nproc,coreutils", .rule = COUNT_SCRIPT, .ways = BY_CPU_COUNT},
 
-    {"numba", .files = "*/numba/*/omppool.*,*/numba/*/tbbpool.*,*/numba/*/workqueue.*",
-     .rule = COUNT_LOCKSTEP, .setting = "set_num_threads", .variable = "NUMBA_NUM_THREADS",
+    {"numba", .files = "omppool.*,tbbpool.*,workqueue.*", .rule = COUNT_LOCKSTEP,
+     .setting = "set_num_threads", .variable = "NUMBA_NUM_THREADS",
      .unless_variables = {"NUMBA_NUM_THREADS"}},
 
     {"numexpr", .modules = "numexpr.*", .rule = COUNT_LOCKSTEP,
@@ -110,7 +110,7 @@ const struct runtime runtimes[] = {
     {"rayon", .rule = COUNT_INDEPENDENT, .sees_quota = true,
      .ways = BY_ANY_GETENV, .variable = "RAYON_NUM_THREADS", .fallbacks = {"RAYON_RS_NUM_CPUS"}},
 
-    {"sklearn", .files = "*/sklearn/*", .modules = "sklearn.*", .rule = COUNT_LOCKSTEP,
+    {"sklearn", .files = "*/sklearn/*.cpython-*", .modules = "sklearn.*", .rule = COUNT_LOCKSTEP,
      .is_live = true},
 
     {"sort", .files = "sort", .rule = COUNT_INDEPENDENT, .ways = BY_CPU_COUNT},

@@ -5,26 +5,31 @@
 
 #include "core/basics/util.h"
 
-/* Every loaded file meets every row, and nearly all differ before the first wildcard. */
-static bool may_match(const char *pattern, const char *text) {
-    while (*text && *pattern == *text)
-        pattern++, text++;
-    return strchr("*?[\\, ", *pattern);
+static bool is_end(char letter) {
+    return !letter || letter == ',' || letter == ' ';
 }
 
-static bool matches(const char *patterns, const char *name, const char *path) {
+static bool matches_one(const char *start, const char *end, const char *name, const char *path) {
     char pattern[NAME_MAX + 1];
 
-    for (const char *list = patterns; list && *list;) {
-        size_t length = strcspn(list, ", ");
-        const char *text = memchr(list, '/', length) ? path : name;
+    if (end == start || end - start >= (long)sizeof pattern)
+        return false;
+    *(char *)mempcpy(pattern, start, (size_t)(end - start)) = '\0';
+    return fnmatch(pattern, strchr(pattern, '/') ? path : name, 0) == 0;
+}
 
-        if (length > 0 && length < sizeof pattern && may_match(list, text)) {
-            *(char *)mempcpy(pattern, list, length) = '\0';
-            if (fnmatch(pattern, text, 0) == 0)
-                return true;
-        }
-        list += length + (list[length] != '\0');
+/* Every loaded file meets every row, and nearly all differ from it before the first wildcard. */
+static bool matches(const char *patterns, const char *name, const char *path) {
+    for (const char *start = patterns, *end; start && *start; start = end + (*end != '\0')) {
+        const char *rest = name;
+
+        for (end = start; !is_end(*end) && *end == *rest; end++)
+            rest++;
+        bool may_match = is_end(*end) || *end == '*' || *end == '?' || *end == '[' || *end == '\\';
+        for (; !is_end(*end); end++)
+            may_match |= *end == '/';
+        if (may_match && matches_one(start, end, name, path))
+            return true;
     }
     return false;
 }

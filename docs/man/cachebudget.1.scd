@@ -120,11 +120,13 @@ its reader is gone, or its *--pid* or *--cgroup* is gone. The JSON is that of *s
 
 ## run
 
-*cachebudget run* [*--fixed*] [*--follow* _PATTERN_,...] [*--*] _COMMAND_ [_ARGUMENT_...]
+*cachebudget run* [*--fixed*] [*--follow* _PATTERN_,...] [*--count* _PATTERN_,...] [*--*] _COMMAND_ [_ARGUMENT_...]
+
+*cachebudget run* *--list* [*--json*]
 
 Adds libcachebudget-preload.so to LD_PRELOAD and replaces itself with _COMMAND_. Each
-dynamically linked process under it then finds its own budget: *sysconf*(3) gives it as the
-number of CPUs, runtimes start with it, and the pools of known libraries follow it live.
+dynamically linked process under it then finds its own budget: the runtimes in the catalogue
+start with it, some of their pools follow it live, and all other code counts the true CPUs.
 The guide run.md lists them, and *libcachebudget-preload*(7) has the details. No thread
 variable is set, and a count that you have set is a ceiling. The common options do not apply.
 
@@ -139,6 +141,16 @@ without. A folder with a space in its path is added to LD_LIBRARY_PATH.
 *--follow* _PATTERN_[,_PATTERN_...]
 	Also resize the OpenMP teams of the programs and libraries whose file names match
 	these shell patterns. Their code must accept a smaller team than it asked for.
+
+*--count* _PATTERN_[,_PATTERN_...]
+	Give the files that match the current _threads_ whenever they call *sysconf*(3),
+	*get_nprocs*(3), *CPU_COUNT*(3) or std::thread::hardware_concurrency. For both options, a
+	program's name is its argv[0], and a pattern with a slash is for the whole path.
+
+*--list*
+	Print the catalogue. The JSON has *runtimes*, each with its *name*; the *files*, *symbol*,
+	Python *modules* or variable (*sign*) that it is known by; what it is *told_by*; the
+	*variable* that *exec* sets; how its *count* is rounded; and whether it is *live*.
 
 ## exec
 
@@ -185,12 +197,12 @@ tokio        TOKIO_WORKER_THREADS        1.24             up
 cargo        CARGO_BUILD_JOBS            March 2016       processes
 cmake        CMAKE_BUILD_PARALLEL_LEVEL  3.12             processes
 joblib       LOKY_MAX_CPU_COUNT          0.12.4           processes
-python       PYTHON_CPU_COUNT            3.13             processes
+python       PYTHON_CPU_COUNT            3.13             script
 ```
 
 _down_ and _up_ say how the quota is rounded; OMP_NUM_THREADS has it rounded down. _cores_ is
 rounded down and at most one a core. _processes_ is rounded up, and *--share* does not divide
-it. Node gets at least 4, and Go at least 2 under a quota alone. Java gets its count
+it. _script_ is the same, but at least 2, and ranks do not divide it. Node gets at least 4, and Go at least 2 under a quota alone. Java gets its count
 as -XX:ActiveProcessorCount, and gets 1 only for one CPU or a quota of at most 1.
 
 Where a runtime would prefer our variable to one of yours, ours repeats your count:
@@ -636,8 +648,8 @@ CPUs keeps them all. Ranks and *--share* do not multiply: the smaller part holds
 *CACHEBUDGET_DISABLE*
 	Change nothing.
 
-*CACHEBUDGET_FIXED*, *CACHEBUDGET_FOLLOW*
-	As *--fixed* and *--follow*, which set them.
+*CACHEBUDGET_FIXED*, *CACHEBUDGET_FOLLOW*, *CACHEBUDGET_COUNT*
+	As *--fixed*, *--follow* and *--count*, which set them.
 
 *CACHEBUDGET_PRELOAD*
 	The preload's path, where it is not installed with the tool.

@@ -15,62 +15,90 @@ libcachebudget-preload - give unmodified programs their thread budget
 The guide run.md lists the programs that the preload reaches, and *cachebudget*(1) its
 variables. This page says how it does so.
 
-It replaces *sysconf*, *get_nprocs*, *getenv*, *open*, *pthread_setaffinity_np* and *CPU_COUNT*, and
-passes on every call but those below. It defines *\_\_gmon_start\_\_* to see libraries load.
-One file serves glibc from 2.17 and musl, on x86-64 and arm64, and other preloads keep working
-before it or after it. It does nothing in a set-uid or set-gid program, or under a libc that
-lacks a function that it needs.
+It defines *\_\_gmon_start\_\_* to see libraries load, and knows a runtime by a file's name or by a
+symbol that the file defines; *cachebudget --json run --list* prints both. A program's name is
+its argv[0], and does not count if the program sets an affinity or asks which CPU it is on.
+Only such a file's imports are hooked.
 
-It makes no system call until a program asks for a count or a size. The first question waits
-for the daemon for at most 100 ms, or 0.5 ms if it is stopped and in the same PID namespace.
-Later ones never wait. It keeps one connection, and a second once a pool follows the load. *sysconf* is
-safe in allocators, constructors, signal handlers and small threads, and after *fork* and
-*vfork*. A program may close or replace any descriptor.
+For all code it replaces *sysconf*, for cache sizes; *getenv*, for the variables below; *prctl*,
+to hear of a sandbox; and *dl_iterate_phdr*, so that AddressSanitizer starts. Every other call is
+passed on, also from an IFUNC resolver. One file serves glibc from 2.17 and musl, on x86-64 and
+arm64, and other preloads keep working before it or after it. It does nothing in a set-uid or
+set-gid program, or under a libc that lacks a function that it needs.
 
-# WHAT LIBC SAYS
+Apart from *mprotect* on a file that it hooks, it makes no system call until a runtime asks for its
+count, or any code for a cache size. The first question waits for the daemon for at most 100 ms, or
+0.5 ms if it is stopped and in the same PID namespace. A count at start leaves no descriptor open.
+Cache sizes and *--count* keep one connection, and live pools another; questions on those never
+wait. They are safe in allocators, constructors, signal handlers and small threads, and after
+*fork* and *vfork*. A program may close or replace any descriptor.
 
-*sysconf*(\_SC_NPROCESSORS_ONLN) and *get_nprocs* give _threads_, within a batch job's share.
-OpenMP runtimes, MKL, the JVM, jemalloc, tcmalloc, hwloc, libnuma and procps get the true
-number. They are known by their file names, so every caller gets it where /proc cannot be
-read. The affinity and the number of configured CPUs never change.
+# CACHE SIZES
 
 For L1d to L4, *sysconf* gives the size and ways of the smallest instance among the process's
 CPUs, and the line size where libc has none. It keeps libc's answer for an absent level, and
 for an L1d or L2 that is only a guess.
 
-With OMP_PROC_BIND, OMP_PLACES, GOMP_CPU_AFFINITY or KMP_AFFINITY on, OpenMP pins the main
-thread, so its affinity does not narrow the budget.
+# SECCOMP
+
+Once a program calls *prctl* with PR_SET_NO_NEW_PRIVS or PR_SET_SECCOMP, the preload asks nobody and
+reads no file. It keeps the budget that it has, without the load, and otherwise gives libc's answers.
+
+It learns of any other filter from /proc. Under one, a short-lived child first tries the calls that
+talking to the daemon takes, and if it is killed, the budget is worked out without the daemon. The
+child sends no SIGCHLD, and is not started where the socket's directory is missing.
 
 # COUNTS AT START
 
-*JVM*
-	The default of -XX:ActiveProcessorCount becomes _threads_ceil_, so your options still win,
-	and the collector stays the same. A JVM that lacks the flag is left alone.
+With OMP_PROC_BIND, OMP_PLACES, GOMP_CPU_AFFINITY or KMP_AFFINITY on, OpenMP pins the main
+thread, so its affinity does not narrow the budget. A count is never above the runtime's own.
 
-*Node*
-	libuv gets _threads_ceil_ when it counts its affinity, and at least 4 when it looks up
-	UV_THREADPOOL_SIZE.
+*OpenMP, OpenBLAS, PyTorch, Arrow*
+	Each finds OMP_NUM_THREADS when it looks, and nobody else does. OMP_NUM_THREADS_ALL,
+	KMP_HW_SUBSET and KMP_PLACE_THREADS keep OpenMP at your count.
 
-*llama.cpp*
-	Its look-up of LLAMA_ARG_THREADS is answered, unless it has *-t*.
+*Rayon, tokio, Polars, llama.cpp, ONNX Runtime*
+	They are linked into files of any name, so any look-up of their variables is answered,
+	except by the interpreters of Node, Ruby, R, PHP and Lua. A quota that Rust can see stays
+	rounded down. llama.cpp is left alone if it has *-t*.
 
 *ONNX Runtime*
-	It reads a shorter /sys/devices/system/cpu/present, made of the process's own CPUs. With
-	fewer threads than cores, its workers are not pinned.
+	It also reads a shorter /sys/devices/system/cpu/present, which starts at CPU 0. Its workers
+	are not pinned to those CPUs, unless they are exactly the process's.
+
+*Python*
+	*os.sysconf* and *os.sched_getaffinity* stay true, except for numexpr's and
+	*os.process_cpu_count*'s own calls. scikit-learn and llama-cpp-python get the true
+	*os.cpu_count*, as the ceiling of their live pools. PYTHON_CPU_COUNT and *-X cpu_count* win.
+
+*Numba*
+	NUMBA_NUM_THREADS stays at its default, so *set_num_threads* still takes any count.
+
+*JVM*
+	Only the flag's default changes, so your options still win, and the collector stays the
+	same. A JVM that lacks the flag is left alone.
+
+*.NET*
+	The server collector's threads are not pinned to the first CPUs, unless
+	DOTNET_GCHeapAffinitizeMask or DOTNET_GCHeapAffinitizeRanges is set.
+
+*Cargo*
+	Its *sched_getaffinity* fails, so that it asks *sysconf*. *build.jobs* still wins.
 
 # LIVE POOLS
 
 OpenMP may be GNU's, LLVM's or Intel's, in several renamed copies as in Python wheels. OpenBLAS
 may be built on pthreads or on OpenMP. The limits are these:
 
-- PyTorch stops following once a library is loaded that links to it and starts OpenMP teams
-  of its own, as custom operators and the kernels of torch.compile may. *--follow* can name
-  that library.
+- PyTorch keeps its first count once a library is loaded that links to it and starts OpenMP
+  teams of its own, as custom operators, vLLM and the kernels of torch.compile do. It also does
+  on the Arm Compute Library, which takes only one count.
 - OpenBLAS on OpenMP follows only while no other thread is inside it with another count.
-- A few rare BLAS and LAPACK routines, and any called through *dlsym*, keep the program's count.
-- XGBoost needs a Python whose ctypes is linked to a shared libffi.
-- A fiber must not call a BLAS or LAPACK matrix routine within 192 bytes of the base of its
-  stack, since the hook reads that far for arguments.
+  Newer releases no longer grow once *openblas_set_num_threads* has been called.
+- A few rare BLAS and LAPACK routines, and any called through *dlsym*, keep the count at start.
+- To follow, XGBoost needs a Python whose ctypes is linked to a shared libffi.
+- Code that *--follow* names grows above the count at start only while no other unknown file
+  imports *omp_get_max_threads*.
 - Pools on LLVM's and Intel's OpenMP, which include MKL's and conda-forge's, follow a rising
   quota but stay within the CPUs that they started with.
 - A scikit-learn fit grows back only to the count that it began with. XGBoost and

@@ -38,7 +38,7 @@ static const ElfW(Phdr) *
 }
 
 bool object_holds(const struct object *object, const void *address) {
-    return address && segment_at(object, PT_LOAD, address);
+    return address && (uintptr_t)address >= object->base && segment_at(object, PT_LOAD, address);
 }
 
 static uintptr_t dynamic_value(const struct object *object, long tag) {
@@ -115,42 +115,50 @@ bool object_needs(const struct object *object, const char *part) {
     return false;
 }
 
-static void *defined_as(const struct object *object, uint32_t index, const char *name) {
-    const ElfW(Sym) *symbol = &object->symbols[index];
-    unsigned type = ELF64_ST_TYPE(symbol->st_info);
-
-    if (symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT) ||
-        !is_same_text(object->strings + symbol->st_name, name))
-        return NULL;
-    return at(object, symbol->st_value);
+static bool is_named(const struct object *object, uint32_t index, const char *name) {
+    return is_same_text(object->strings + object->symbols[index].st_name, name);
 }
 
 /* The table is a header of four words, a Bloom filter, the buckets, and a hash for each symbol. */
-static void *find_by_gnu_hash(const struct object *object, const uint32_t *table,
-                              const char *name) {
+static uint32_t find_by_gnu_hash(const struct object *object, const uint32_t *table,
+                                 const char *name) {
     const uint32_t *buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
     uint32_t hash = 5381;
 
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t i = table[0] ? buckets[hash % table[0]] : 0; i && i >= table[1]; i++) {
-        void *address = defined_as(object, i, name);
-        if (address || buckets[table[0] + i - table[1]] & 1)
-            return address;
+        uint32_t chain = buckets[table[0] + i - table[1]];
+        if ((chain | 1) == (hash | 1) && is_named(object, i, name))
+            return i;
+        if (chain & 1)
+            break;
     }
-    return NULL;
+    return 0;
+}
+
+/*
+ * 0 if there is none. A GNU hash table leaves out the first symbols, which are undefined; the
+ * second word of either kind of table counts those that have to be searched in turn.
+ */
+static uint32_t symbol_index(const struct object *object, const char *name, bool only_defined) {
+    const uint32_t *hashes = dynamic_table(object, DT_GNU_HASH);
+    const uint32_t *table = hashes ? hashes : dynamic_table(object, DT_HASH);
+    uint32_t index = hashes ? find_by_gnu_hash(object, hashes, name) : 0;
+
+    for (uint32_t i = 1; table && !index && !(hashes && only_defined) && i < table[1]; i++)
+        index = is_named(object, i, name) ? i : 0;
+    return index;
 }
 
 void *object_symbol(const struct object *object, const char *name) {
-    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
-    void *address = NULL;
+    uint32_t index = symbol_index(object, name, true);
+    const ElfW(Sym) *symbol = index ? &object->symbols[index] : NULL;
 
-    if (table)
-        return find_by_gnu_hash(object, table, name);
-    table = dynamic_table(object, DT_HASH); /* its second word counts the symbols */
-    for (uint32_t i = 0; table && i < table[1] && !address; i++)
-        address = defined_as(object, i, name);
-    return address;
+    if (!symbol || symbol->st_shndx == SHN_UNDEF)
+        return NULL;
+    unsigned type = ELF64_ST_TYPE(symbol->st_info);
+    return type == STT_FUNC || type == STT_OBJECT ? at(object, symbol->st_value) : NULL;
 }
 
 #ifdef NO_TRAMPOLINES
@@ -180,6 +188,8 @@ bool object_next_import(const struct object *object, struct import *import) {
     do {
         while (import->next < import->end) {
             const Elf64_Rela *entry = import->next++;
+            if (import->only_symbol && ELF64_R_SYM(entry->r_info) != import->only_symbol)
+                continue;
             uint64_t type = ELF64_R_TYPE(entry->r_info);
             if ((type == LAZY_SLOT || type == SLOT || type == POINTER) && !entry->r_addend &&
                 entry->r_offset % sizeof(void *) == 0) {
@@ -196,10 +206,9 @@ bool object_next_import(const struct object *object, struct import *import) {
 #endif
 
 bool object_find_import(const struct object *object, const char *name, struct import *import) {
-    while (object_next_import(object, import))
-        if (is_same_text(import->name, name))
-            return true;
-    return false;
+    if (!import->only_symbol)
+        import->only_symbol = symbol_index(object, name, false);
+    return import->only_symbol && object_next_import(object, import);
 }
 
 bool object_imports(const struct object *object, const char *name) {

@@ -26,6 +26,7 @@ struct import {
     /* For object_next_import(), which starts from a zeroed import. */
     const Elf64_Rela *next, *end;
     unsigned tables_seen;
+    uint32_t only_symbol;
 };
 
 /* Finds the object that holds an address. */

@@ -10,7 +10,7 @@
 #include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
-#include "preload/pools/openmp.h"
+#include "preload/pools/teams.h"
 #include "preload/runtimes/count.h"
 
 static struct pool pool = {.name = "ggml"};

@@ -14,11 +14,10 @@ struct openmp {
 /* Finds the copy that an object is bound to, under whatever name and scope it was loaded. */
 bool openmp_of(const struct object *object, struct openmp *openmp);
 
-bool openmp_is_linked(const struct object *object);
-bool openmp_starts_teams(const struct object *object);
+/* The same for the copy that has the function. */
+bool openmp_with(const void *function, struct openmp *openmp);
 
-/* Caps every team that the object starts. Only for code that works with any size of team. */
-void openmp_cap_teams(const struct object *object, struct pool *pool);
+bool openmp_is_linked(const struct object *object);
 
 /* Changes the calling thread's count until openmp_restore(). It does not nest. */
 void openmp_override(const struct openmp *openmp, int own, int count);

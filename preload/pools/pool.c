@@ -37,9 +37,12 @@ static int usable_cpus(const struct openmp *openmp) {
     return openmp ? openmp->get_num_procs() : (int)affinity_count();
 }
 
-bool pools_gave(int own) {
-    return own < pools_first_cpus() && is_start_count(own) && !setters_hold_start_count() &&
-           !__atomic_load_n(&user_set_count, __ATOMIC_RELAXED);
+int pools_unlowered(int own) {
+    int cpus = cpus_behind(own);
+
+    return setters_hold_start_count() || __atomic_load_n(&user_set_count, __ATOMIC_RELAXED)
+               ? own
+               : MAX(own, cpus);
 }
 
 /*
@@ -54,8 +57,9 @@ static int limit_for(const struct pool *pool, const struct openmp *openmp, int o
     if (__atomic_load_n(&user_set_count, __ATOMIC_RELAXED) || !budget_get(&budget))
         return own;
     int cpus = (int)budget.cpus, cores = (int)budget.cores;
-    if (pools_gave(own)) {
-        int usable = cpus > first_cpus ? usable_cpus(openmp) : cpus;
+    int unlowered = pools_unlowered(own);
+    if (unlowered > own) {
+        int usable = cpus > unlowered ? usable_cpus(openmp) : cpus;
         return MAX(own, pool->is_per_core ? usable * cores / cpus : usable);
     }
     if (cpus <= first_cpus || (own != first_cpus && own * cpus != first_cpus * cores))

@@ -30,8 +30,9 @@ int pool_count_within(struct pool *pool, int own, unsigned allowed);
 /* How many CPUs the process had when its first pool was found. */
 int pools_first_cpus(void);
 
-/* Whether a library's count is the one that we started it with, and not the program's. */
-bool pools_gave(int own);
+/* `own`, or, if that is the count that we started a library with, the CPUs that it would have
+ * counted. */
+int pools_unlowered(int own);
 
 /* Makes every library's own count a ceiling from now on, even if it equals the default. */
 void pools_note_user_count(void);

@@ -12,6 +12,7 @@
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas.h"
 #include "preload/pools/openmp.h"
+#include "preload/pools/teams.h"
 #include "preload/preload.h"
 
 #define GET_NUM_THREADS "_ZN2at15get_num_threadsEv"

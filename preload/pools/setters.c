@@ -37,12 +37,12 @@ void setters_note_work(void) {
 static void note_set(int count) {
     int limits = LOAD(limits);
 
-    if (limits && (!LOAD(has_got) || (count != LOAD(last_count) && is_start_count(count)))) {
+    if (limits && (!LOAD(has_got) || (count != LOAD(last_count) && cpus_behind(count)))) {
         STORE(limits, limits - 1);
         STORE(has_got, false);
     } else if (LOAD(has_got)) {
         STORE(limits, limits + 1);
-    } else if (is_start_count(count)) {
+    } else if (cpus_behind(count)) {
         STORE(is_held, true);
     }
     STORE(last_count, count);

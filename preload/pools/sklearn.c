@@ -11,6 +11,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/openmp.h"
+#include "preload/pools/teams.h"
 #include "preload/preload.h"
 
 static const char *const any_team_modules[] = {

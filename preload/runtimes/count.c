@@ -12,7 +12,8 @@
 
 static struct state {
     uint16_t count; /* 0 until it is chosen */
-    bool is_logged, is_in_variable;
+    uint16_t cpus;  /* the affinity's, once the count is in its variable */
+    bool is_logged;
     char text[sizeof "65535"];
 } states[RUNTIMES_MAX];
 
@@ -113,28 +114,31 @@ char *runtime_variable(const struct runtime *runtime) {
         return NULL;
 
     /* Those that count cores count the host's, whatever their affinity. */
-    long own = runtime->rule == COUNT_CORES ? sysconf(_SC_NPROCESSORS_CONF) : affinity_count();
+    uint16_t cpus = (uint16_t)affinity_count();
+    long own = runtime->rule == COUNT_CORES ? sysconf(_SC_NPROCESSORS_CONF) : cpus;
     long count = runtime_lower(runtime, own);
     if (count == own)
         return NULL;
     char text[sizeof state->text] = "";
     number_format(text, (unsigned)count);
     memcpy(state->text, text, sizeof text); /* threads that race write the same bytes */
-    __atomic_store_n(&state->is_in_variable, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&state->cpus, cpus, __ATOMIC_RELAXED);
     return state->text;
 }
 
 int runtime_given(const struct runtime *runtime) {
     const struct state *state = &states[runtime - runtimes];
 
-    return __atomic_load_n(&state->is_in_variable, __ATOMIC_RELAXED)
+    return __atomic_load_n(&state->cpus, __ATOMIC_RELAXED)
                ? __atomic_load_n(&state->count, __ATOMIC_RELAXED)
                : 0;
 }
 
-bool is_start_count(int count) {
-    for (const struct runtime *runtime = runtimes; count > 0 && runtime->name; runtime++)
+int cpus_behind(int count) {
+    int cpus = 0;
+
+    for (const struct runtime *runtime = runtimes; runtime->name; runtime++)
         if (runtime->is_live && runtime_given(runtime) == count)
-            return true;
-    return false;
+            cpus = MAX(cpus, __atomic_load_n(&states[runtime - runtimes].cpus, __ATOMIC_RELAXED));
+    return cpus;
 }

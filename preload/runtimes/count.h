@@ -16,8 +16,8 @@ char *runtime_variable(const struct runtime *runtime);
 /* What it was given through its variable, or 0. */
 int runtime_given(const struct runtime *runtime);
 
-/* Whether a runtime with a live pool was given this count. */
-bool is_start_count(int count);
+/* If a runtime with a live pool was given this count, the CPUs that it had then; else 0. */
+int cpus_behind(int count);
 
 /* Whether the process has an argument that matches. */
 bool has_argument(const char *patterns);

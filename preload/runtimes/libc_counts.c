@@ -22,10 +22,9 @@ static const char *const cpu_number_functions[] = {
 };
 
 bool uses_cpu_numbers(const struct object *object) {
-    for (struct import import = {0}; object_next_import(object, &import);)
-        for (size_t i = 0; i < COUNT_OF(cpu_number_functions); i++)
-            if (strcmp(import.name, cpu_number_functions[i]) == 0)
-                return true;
+    for (size_t i = 0; i < COUNT_OF(cpu_number_functions); i++)
+        if (object_imports(object, cpu_number_functions[i]))
+            return true;
     return false;
 }
 

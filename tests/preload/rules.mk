@@ -29,11 +29,15 @@ $(RUN_TESTS)/hint $(RUN_TESTS)/hint-pinning: tests/preload/hint.cc | $(AFTER_DEP
 	$(call start,CXX)
 	$(CXX) $(if $(filter %-pinning,$@),-DUSES_CPU_NUMBERS) $< -o $@
 
+$(RUN_TESTS)/hint-%.so: tests/preload/hint.cc | $(AFTER_DEPS)
+	$(call start,CXX)
+	$(CXX) -DUSES_CPU_NUMBERS -shared -fPIC -Wl,-z,lazy $(if $(filter static,$*),-static-libstdc++) $< -o $@
+
 .PHONY: run-test-programs
 test-system: run-test-programs
 run-test-programs: $(addprefix $(RUN_TESTS)/,ask ask-musl ask-asan ask-asan-options hint \
 	hint-pinning indexer loader-musl misuse sandboxed jvm_limits allocator.so interposer.so \
-	resolver.so runtime.so runtime-musl.so)
+	hint-lazy.so hint-static.so resolver.so runtime.so runtime-musl.so)
 
 # arm64 has its own assembly and flags in the preload.
 .PHONY: test-cross-preload

@@ -1,20 +1,14 @@
 """Runs a program on a pretended host, in a group whose quota only the daemon can see."""
 
 import contextlib
-import functools
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
+from harness import Daemon, Root
+from run_harness import RUN, Group, on_large_host
 
-from harness import BUILD, Daemon, Root
-from run_harness import RUN, Group
-
-LARGE_HOST = BUILD / "tests/large-host"
-UNSUPPORTED = 77
 HOST_CPUS, QUOTA = 24, 4
 
 # No other variable is passed on, since the user's own may set a count.
@@ -24,19 +18,12 @@ KEPT_VARIABLES = "PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"
 TRACE_THREADS = ["strace", "-D", "-f", "-qq", "-e", "trace=clone,clone3", "-e", "signal=none"]
 
 
-@functools.cache
-def why_no_large_host():
-    result = subprocess.run([LARGE_HOST, "1", "true"], stderr=subprocess.PIPE, text=True)
-    assert result.returncode in (0, UNSUPPORTED), result.stderr
-    return result.stderr.strip()
-
-
 class Host:
     """Programs run in `directory`. Each method returns all that one printed, less our log."""
 
     def __init__(self, daemon, directory, cpus, quota, smt, cpuset):
         self.directory, self.cpus = directory, cpus
-        self.options = [*["--smt"] * smt, *(["--cpus", cpuset] if cpuset else [])]
+        self.smt, self.cpuset = smt, cpuset
         daemon.root.machine(packages=1, cores=cpus // (1 + smt), threads=1 + smt).mount_cgroup2()
         daemon.env = {"CACHEBUDGET_SOCKET": str(daemon.socket), "TMPDIR": str(directory),
                       **{name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}}
@@ -49,10 +36,8 @@ class Host:
         return printed + re.sub(r"(?m)^cachebudget.*\n", "", self.group.log)
 
     def bare(self, *command, cpus=None, traced=False, **variables):
-        if why_no_large_host():
-            pytest.skip(why_no_large_host())
-        return self.output(LARGE_HOST, *self.options, cpus or self.cpus, *TRACE_THREADS * traced,
-                           *command, **variables)
+        return self.output(*on_large_host(cpus or self.cpus, self.smt, self.cpuset),
+                           *TRACE_THREADS * traced, *command, **variables)
 
     def run(self, *command, **options):
         return self.bare(*RUN, "--", *command, **options)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import MAX_WAIT, eventually
-from reach_host import LARGE_HOST, why_no_large_host
+from run_harness import LARGE_HOST, why_no_large_host
 
 
 @pytest.fixture(autouse=True)

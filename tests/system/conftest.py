@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, Root
-from run_harness import LargeGroup
 
 MACHINES = os.environ.get("MACHINES")
 CAPTURES = sorted(Path(MACHINES).glob("*.tar.xz")) if MACHINES else []
@@ -32,16 +31,6 @@ def daemon(root, scratch):
     daemon = Daemon(root, scratch)
     yield daemon
     daemon.close()
-
-
-@pytest.fixture
-def large_group(scratch):
-    """Makes one LargeGroup."""
-    groups = []
-    yield lambda *arguments, **options: (groups.append(LargeGroup(scratch, *arguments, **options))
-                                         or groups[0])
-    for group in groups:
-        group.daemon.close()
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,19 @@
 """Programs under `cachebudget run`, in a group whose quota only the daemon can see."""
 
+import functools
 import json
 import os
 import subprocess
 
 import pytest
 
-from harness import BUILD, CLI, MAX_WAIT, Daemon, Root, eventually
+from harness import BUILD, CLI, MAX_WAIT, eventually
 
 PRELOAD = BUILD / "libcachebudget-preload.so"
 HELPERS = BUILD / "tests/preload"
 ASK = HELPERS / "ask"
 LARGE_HOST = BUILD / "tests/large-host"
+UNSUPPORTED = 77
 RUN = [CLI, "run"]
 
 # The tests' own programs then get the current budget as their number of CPUs.
@@ -78,21 +80,30 @@ class Group:
         return json.loads(self.output(*command, **variables))
 
 
-class LargeGroup(Group):
-    """The same on a host that seems to have that many CPUs. Skips where that cannot be had."""
+@functools.cache
+def why_no_large_host():
+    result = subprocess.run([LARGE_HOST, "1", "true"], stderr=subprocess.PIPE, text=True)
+    assert result.returncode in (0, UNSUPPORTED), result.stderr
+    return result.stderr.strip()
 
-    def __init__(self, directory, quota, cpus=24, options=()):
-        self.prefix = [LARGE_HOST, *options, cpus]
-        trial = subprocess.run([LARGE_HOST, "1", "true"], capture_output=True, text=True)
-        if trial.returncode == 77:
-            pytest.skip(trial.stderr.strip())
-        threads = 2 if "--smt" in options else 1
-        root = Root(directory / "large").machine(1, 1, cpus // threads, threads).mount_cgroup2()
-        super().__init__(Daemon(root, directory), quota)
+
+def on_large_host(cpus, smt=False, cpuset=None):
+    """What to put before a command. Skips the test where the kernel does not allow it."""
+    if why_no_large_host():
+        pytest.skip(why_no_large_host())
+    return [LARGE_HOST, *["--smt"] * smt, *(["--cpus", cpuset] if cpuset else []), cpus]
+
+
+class LargeGroup(Group):
+    """A Group on a host that seems to have 24 CPUs. `affinity` narrows them for its programs."""
+
+    def __init__(self, daemon, quota, affinity=None):
+        self.prefix = on_large_host(24, cpuset=affinity)
+        daemon.root.machine(packages=2, cores=12, threads=1)
+        super().__init__(daemon, quota)
 
     def start(self, *command, **variables):
-        settings = [f"{name}={value}" for name, value in variables.items()]
-        return self.daemon.client("/pod", *self.prefix, "env", *settings, *command)
+        return super().start(*self.prefix, *command, **variables)
 
 
 def ask_again(program):

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from run_harness import (ASK, HELPERS, ONE_CPU_JOB, RUN, answers, ask_again, await_count,
-                         needs_two_cpus, run)
+from run_harness import (ASK, HELPERS, LargeGroup, ONE_CPU_JOB, RUN, answers, ask_again,
+                         await_count, needs_two_cpus, run)
 
 pytestmark = needs_two_cpus
 
@@ -25,8 +25,8 @@ def variable(name):
                   f"print(int(getenv(b'{name}') or 0))")
 
 
-def test_unknown_code_gets_the_truth(large_group):
-    group = large_group(quota=4)
+def test_unknown_code_gets_the_truth(daemon):
+    group = LargeGroup(daemon, quota=4)
     ours, bare = group.answers(*RUN, ASK), group.answers(ASK)
     assert {**ours, "caches": None} == {**bare, "caches": None} and ours["online"] == 24
 
@@ -40,26 +40,26 @@ def test_a_table_for_each_cpu_holds_under_any_name(scratch, launcher, name):
 
 @pytest.mark.parametrize("name, expected", [
     ("libtbb.so.12", 4), ("libtbb-1a2b.so.12", 4), ("libtbbmalloc.so.2", 24), ("libother.so", 24)])
-def test_a_library_is_known_by_its_file(large_group, scratch, name, expected):
+def test_a_library_is_known_by_its_file(daemon, scratch, name, expected):
     library = shutil.copy(HELPERS / "runtime.so", scratch / name)
     code = f"print([ctypes.CDLL('{library}').online_cpus(), ctypes.CDLL(None).get_nprocs()])"
-    assert large_group(quota=4).answers(*RUN, *python(code)) == [expected, 24]
+    assert LargeGroup(daemon, quota=4).answers(*RUN, *python(code)) == [expected, 24]
 
 
-@pytest.mark.parametrize("quota, options, variables, expected", [
-    (4, [], {}, 4),
-    (2.1, [], {}, 3),
-    (0.5, [], {}, 2),
-    (4, [], {"LOCAL_WORLD_SIZE": 4}, 4),
-    (4, [], {"OMPI_COMM_WORLD_LOCAL_SIZE": 8}, 4),
-    (8, [], {"SLURM_CPUS_PER_TASK": 6}, 6),
-    (8, [], {"SLURM_CPUS_PER_TASK": 6, "SLURM_STEP_TASKS_PER_NODE": 1, "LOCAL_WORLD_SIZE": 3,
+@pytest.mark.parametrize("quota, affinity, variables, expected", [
+    (4, None, {}, 4),
+    (2.1, None, {}, 3),
+    (0.5, None, {}, 2),
+    (4, None, {"LOCAL_WORLD_SIZE": 4}, 4),
+    (4, None, {"OMPI_COMM_WORLD_LOCAL_SIZE": 8}, 4),
+    (8, None, {"SLURM_CPUS_PER_TASK": 6}, 6),
+    (8, None, {"SLURM_CPUS_PER_TASK": 6, "SLURM_STEP_TASKS_PER_NODE": 1, "LOCAL_WORLD_SIZE": 3,
              "TORCHELASTIC_RUN_ID": "a"}, 6),
-    ("max", ["--cpus", "4-9"], {}, 6),
-    ("max", [], {}, 24),
+    ("max", "4-9", {}, 6),
+    ("max", None, {}, 24),
 ])
-def test_counts_that_scripts_compute_with(large_group, quota, options, variables, expected):
-    group = large_group(quota, options=options)
+def test_counts_that_scripts_compute_with(daemon, quota, affinity, variables, expected):
+    group = LargeGroup(daemon, quota, affinity)
     assert [group.answers(*RUN, *script, **variables) for script in SCRIPTS] == [expected] * 3
 
 
@@ -67,29 +67,34 @@ def test_a_script_on_one_cpu_gets_no_more_than_the_truth():
     assert [answers("taskset", "-c", 1, *RUN, *script) for script in SCRIPTS] == [1, 2, 2]
 
 
-def test_a_pinned_rank_counts_for_all_ranks(large_group):
-    group = large_group(quota=8, options=["--cpus", "0-1"])
+def test_a_pinned_rank_counts_for_all_ranks(daemon):
+    group = LargeGroup(daemon, quota=8, affinity="0-1")
     assert group.answers(*RUN, *SCRIPTS[2], LOCAL_WORLD_SIZE=4) == 8
 
 
-def test_python_keeps_the_truth_in_sysconf_and_in_masks(large_group):
+def test_python_keeps_the_truth_in_sysconf_and_in_masks(daemon):
     code = ("print([os.cpu_count(), os.sysconf('SC_NPROCESSORS_ONLN'), "
             "len(os.sched_getaffinity(0)), len(os.listdir('/proc/self/fd'))])")
-    group = large_group(quota=4)
+    group = LargeGroup(daemon, quota=4)
     assert group.answers(*RUN, *python(code)) == [4, *group.answers(*python(code))[1:]]
 
 
 @pytest.mark.parametrize("module, expected", [("llama_cpp.llama", 24), ("other", 4)])
-def test_the_module_of_a_live_pool_gets_the_truth(large_group, module, expected):
-    code = f"exec('import multiprocessing as m; print(m.cpu_count())', {{'__name__': '{module}'}})"
-    assert large_group(quota=4).answers(*RUN, *python(code)) == expected
+def test_the_module_of_a_live_pool_gets_the_truth(daemon, module, expected):
+    """But not the user's code that it calls."""
+    code = f"""
+import multiprocessing
+scope = {{'__name__': '{module}', 'count': multiprocessing.cpu_count, 'user': lambda: os.cpu_count()}}
+exec('print([count(), user()])', scope)
+"""
+    assert LargeGroup(daemon, quota=4).answers(*RUN, *python(code)) == [expected, 4]
 
 
 @pytest.mark.parametrize("command", [
     [HELPERS / "hint"], python("while True: print(os.cpu_count(), flush=True); input()")],
     ids=["c++", "python"])
-def test_a_runtimes_count_stays_for_life(large_group, command):
-    group = large_group(quota=4)
+def test_a_runtimes_count_stays_for_life(daemon, command):
+    group = LargeGroup(daemon, quota=4)
     program, witness = group.start(*RUN, *command), group.start(*RUN, "--count=ask", ASK)
     first = json.loads(program.line())
     witness.line()
@@ -100,8 +105,17 @@ def test_a_runtimes_count_stays_for_life(large_group, command):
 
 @pytest.mark.parametrize("program, options, expected", [
     ("hint", [], 4), ("hint-pinning", [], 24), ("hint-pinning", ["--count=hint*"], 4)])
-def test_the_hint_is_the_budget_unless_cpu_numbers_matter(large_group, program, options, expected):
-    assert large_group(quota=4.5).answers(*RUN, *options, HELPERS / program) == expected
+def test_the_hint_is_the_budget_unless_cpu_numbers_matter(daemon, program, options, expected):
+    assert LargeGroup(daemon, quota=4.5).answers(*RUN, *options, HELPERS / program) == expected
+
+
+@pytest.mark.parametrize("plugin", ["hint-lazy.so", "hint-static.so"])
+def test_a_plugin_that_uses_cpu_numbers_is_not_given_the_hint(plugin):
+    code = ("ctypes.CDLL('libstdc++.so.6', os.RTLD_GLOBAL if 'static' in os.sys.argv[1] else 0)\n"
+            "dlopen = ctypes.CDLL(None).dlopen\ndlopen.restype = ctypes.c_void_p\n"
+            "ctypes.CDLL('', handle=dlopen(os.sys.argv[1].encode(), os.RTLD_LAZY)).main()")
+    command = *python(code), HELPERS / plugin
+    assert answers(*RUN, *command, **ONE_CPU_JOB) == answers(*command) > 1
 
 
 @pytest.mark.parametrize("name, quota, variables, expected", [
@@ -113,18 +127,18 @@ def test_the_hint_is_the_budget_unless_cpu_numbers_matter(large_group, program, 
     *((name, 4, {}, 0) for name in ("OMP_NUM_THREADS", "BLIS_NUM_THREADS", "JULIA_NUM_THREADS",
                                     "CMAKE_BUILD_PARALLEL_LEVEL", "UV_THREADPOOL_SIZE")),
 ])
-def test_a_variable_is_answered_only_to_lower_a_default(large_group, name, quota, variables,
+def test_a_variable_is_answered_only_to_lower_a_default(daemon, name, quota, variables,
                                                         expected):
-    assert large_group(quota).answers(*RUN, *variable(name), **variables) == expected
+    assert LargeGroup(daemon, quota).answers(*RUN, *variable(name), **variables) == expected
 
 
-def test_a_count_above_the_affinity_is_not_given(large_group):
-    group = large_group(quota=8, options=["--cpus", "0-1"])
+def test_a_count_above_the_affinity_is_not_given(daemon):
+    group = LargeGroup(daemon, quota=8, affinity="0-1")
     assert group.answers(*RUN, *variable("TOKIO_WORKER_THREADS"), OMP_PROC_BIND="true") == 0
 
 
-def test_a_quota_that_rust_sees_is_not_rounded_up(large_group, scratch):
-    group = large_group(quota=4.5)
+def test_a_quota_that_rust_sees_is_not_rounded_up(daemon, scratch):
+    group = LargeGroup(daemon, quota=4.5)
     own = scratch / "cgroup"
     own.mkdir()
     (own / "cpu.max").write_text("450000 100000\n")

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import PROJECT, Root
-from run_harness import Group, HELPERS, ONE_CPU_JOB, RUN, answers, needs_two_cpus, run
+from run_harness import (ANY_CPU, Group, HELPERS, LargeGroup, ONE_CPU_JOB, RUN, answers,
+                         needs_two_cpus, run)
 
 pytestmark = needs_two_cpus
 
@@ -92,8 +93,8 @@ def test_node_counts_the_budget_and_keeps_a_pool_that_cannot_deadlock(daemon):
     assert Group(daemon, quota=1).answers(*RUN, *NODE) == {"pool": 4, "parallelism": 1}
 
 
-def test_nodes_pool_is_never_raised(large_group):
-    group = large_group(quota=5.5)
+def test_nodes_pool_is_never_raised(daemon):
+    group = LargeGroup(daemon, quota=5.5)
     assert group.answers(*RUN, *NODE) == {"pool": 4, "parallelism": 6}
     assert group.answers(*RUN, *NODE, UV_THREADPOOL_SIZE=2)["pool"] == 2
 
@@ -126,20 +127,20 @@ def test_only_onnx_runtime_reads_a_shorter_list_and_is_not_pinned(daemon, scratc
     group = Group(daemon, quota=1)
     ours, other = (onnx_runtime(shutil.copy(HELPERS / "runtime.so", scratch / name))
                    for name in ("libonnxruntime.so.1", "libother.so"))
-    assert group.answers(*RUN, *ours) == ["0-1", len(os.sched_getaffinity(0))]
+    assert group.answers(*RUN, *ours, **ANY_CPU) == ["0-1", len(os.sched_getaffinity(0))]
     assert group.answers(*RUN, *other) == answers(*other)
 
 
-def test_onnx_runtimes_list_has_no_cpu_beyond_its_length(large_group, scratch):
+def test_onnx_runtimes_list_has_no_cpu_beyond_its_length(daemon, scratch):
     library = shutil.copy(HELPERS / "runtime.so", scratch / "libonnxruntime.so.1")
-    group = large_group(quota="max", options=["--cpus", "4-7"])
+    group = LargeGroup(daemon, quota="max", affinity="4-7")
     assert group.answers(*RUN, *onnx_runtime(library))[0] == "0-3"
 
 
-def test_joblib_divides_the_budget_among_its_workers(large_group):
+def test_joblib_divides_the_budget_among_its_workers(daemon):
     code = """
 import joblib, os
 counts = joblib.Parallel(2)(joblib.delayed(os.getenv)('OMP_NUM_THREADS') for _ in range(2))
 print([joblib.cpu_count(), joblib.cpu_count(only_physical_cores=True), *map(int, counts)])
 """
-    assert large_group(quota=6).answers(*RUN, *python(code)) == [6, 6, 3, 3]
+    assert LargeGroup(daemon, quota=6).answers(*RUN, *python(code)) == [6, 6, 3, 3]

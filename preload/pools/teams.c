@@ -1,0 +1,156 @@
+/*
+ * OpenMP code that no other adapter knows keeps its first count: it may have divided its work by
+ * the count that it asked for. A user who knows better names it in CACHEBUDGET_FOLLOW. Its teams
+ * may then be smaller than it asked for, as OMP_DYNAMIC allows, and are never larger.
+ */
+#include "preload/pools/teams.h"
+
+#include "preload/hooks/hook.h"
+#include "preload/patterns.h"
+#include "preload/pools/adapters.h"
+#include "preload/pools/openmp.h"
+#include "preload/preload.h"
+
+#define OPT_IN "CACHEBUDGET_FOLLOW"
+
+/* vLLM's attention spins until as many threads arrive as it planned for, whatever the user says. */
+#define NEVER_FOLLOW "*/vllm/*"
+
+/* These all take the team's size third. */
+static bool starts_gnu_team(const char *name) {
+    return starts_with(name, "GOMP_parallel") && strcmp(name, "GOMP_parallel_end") != 0;
+}
+
+static bool starts_llvm_team(const char *name) {
+    return strcmp(name, "__kmpc_fork_call") == 0;
+}
+
+bool openmp_starts_teams(const struct object *object) {
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (starts_gnu_team(import.name) || starts_llvm_team(import.name))
+            return true;
+    return false;
+}
+
+struct teams {
+    struct pool *pool;
+    struct openmp openmp;
+    int (*thread_number)(void *location);
+    void (*push_num_threads)(void *location, int thread_number, int count);
+};
+
+/* Code from Clang gives a num_threads clause in a call of its own, just before the team starts. */
+static __thread int pushed_count;
+
+/* Whether code that keeps its teams can ask for the count, and may size a named file's buffers. */
+static bool others_ask;
+
+/* Named code sees the count that OpenMP would have had, so that its teams can grow back to it. */
+static int without_start_count(int count) {
+    return __atomic_load_n(&others_ask, __ATOMIC_RELAXED) ? count : pools_unlowered(count);
+}
+
+static void after_get_max_threads(struct call *call) {
+    call->result.number = without_start_count(call->result.number);
+}
+
+static struct pool named_pool = {.name = "OpenMP"};
+
+/* Returns 0 to leave the team as it is. */
+static int capped(const struct teams *teams, int asked) {
+    int own = asked ? asked : teams->openmp.get_max_threads();
+    int most = !asked && teams->pool == &named_pool ? without_start_count(own) : own;
+    int count = most > 1 ? pool_count_within(teams->pool, most, threads_now()) : own;
+
+    return count != own ? count : 0;
+}
+
+static bool before_gnu_team(struct call *call) {
+    int count = capped(call->hook->context, call->arguments[2].number);
+
+    if (count)
+        call->arguments[2].number = count;
+    return false;
+}
+
+static bool before_push(struct call *call) {
+    pushed_count = call->arguments[2].number;
+    return false;
+}
+
+/* A false `if` clause uses up the pushed count without starting a team. */
+static bool before_serial_region(struct call *call) {
+    (void)call;
+    pushed_count = 0;
+    return false;
+}
+
+static bool before_llvm_team(struct call *call) {
+    const struct teams *teams = call->hook->context;
+    void *location = call->arguments[0].pointer;
+    int count = capped(teams, pushed_count);
+
+    pushed_count = 0;
+    if (count)
+        teams->push_num_threads(location, teams->thread_number(location), count);
+    return false;
+}
+
+static bool hook_llvm_clauses(const struct object *object, const void *fork_call,
+                              struct teams *teams) {
+    struct object runtime;
+
+    if (!object_at(fork_call, &runtime))
+        return false;
+    teams->thread_number = object_symbol(&runtime, "__kmpc_global_thread_num");
+    teams->push_num_threads = object_symbol(&runtime, "__kmpc_push_num_threads");
+    hook_function(object, "__kmpc_serialized_parallel",
+                  (struct hook){.before = before_serial_region});
+    return teams->thread_number && teams->push_num_threads &&
+           (!object_imports(object, "__kmpc_push_num_threads") ||
+            hook_function(object, "__kmpc_push_num_threads", (struct hook){.before = before_push}));
+}
+
+static bool cap_team(const struct object *object, const struct import *import, struct pool *pool) {
+    AUTO_FREE struct teams *teams = calloc(1, sizeof *teams);
+    void *target = import_target(object, import);
+    bool is_gnu = starts_gnu_team(import->name);
+
+    if (!teams || !openmp_with(target, &teams->openmp) ||
+        (!is_gnu && !hook_llvm_clauses(object, target, teams)))
+        return false;
+    teams->pool = pool;
+    return hook_import(object, import,
+                       (struct hook){.before = is_gnu ? before_gnu_team : before_llvm_team,
+                                     .context = TAKE(teams)});
+}
+
+void openmp_cap_teams(const struct object *object, struct pool *pool) {
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (starts_gnu_team(import.name) || starts_llvm_team(import.name))
+            pool_found(pool, object, cap_team(object, &import, pool));
+}
+
+/* Fortran has its own names for it, with a suffix. */
+static void watch_getter(const struct object *object, bool follows) {
+    struct hook hook = {.after = after_get_max_threads};
+
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (starts_with(import.name, "omp_get_max_threads") &&
+            !(follows && hook_import(object, &import, hook)))
+            __atomic_store_n(&others_ask, true, __ATOMIC_RELAXED);
+}
+
+void openmp_attach(const struct object *object) {
+    bool is_named = object_matches(user_value(OPT_IN), object);
+    bool follows = is_named && !object_matches(NEVER_FOLLOW, object);
+
+    pytorch_note_extension(object, follows);
+    if (follows || openmp_is_linked(object))
+        watch_getter(object, follows);
+    if (follows)
+        openmp_cap_teams(object, &named_pool);
+    else if (log_is_on() && openmp_starts_teams(object))
+        log_line("OpenMP: leaving alone the teams of %s, as %s", object->name,
+                 is_named ? "smaller ones would hang it" : OPT_IN " does not name it");
+}
