@@ -110,6 +110,15 @@ static bool may_share_memory(void) {
            (major > 5 || (major == 5 && number_at_start(text + 1) >= 16));
 }
 
+/* A new PID namespace would end with its first process. */
+static bool children_stay_in_namespace(void) {
+    struct stat own, childrens;
+
+    return stat("/proc/thread-self/ns/pid", &own) == 0 &&
+           stat("/proc/thread-self/ns/pid_for_children", &childrens) == 0 &&
+           own.st_ino == childrens.st_ino;
+}
+
 /* A filter cannot be read, so a child tries. It sends no signal, and wait() does not see it. */
 static bool child_survives(void) {
     DEFER_CANCEL;
@@ -142,9 +151,10 @@ bool sandbox_allows_socket(const char *path) {
 
     int verdict = __atomic_load_n(&survives, __ATOMIC_RELAXED);
     if (verdict == UNKNOWN) {
-        __atomic_store_n(&survives, verdict = child_survives(), __ATOMIC_RELAXED);
+        __atomic_store_n(&survives, verdict = children_stay_in_namespace() && child_survives(),
+                         __ATOMIC_RELAXED);
         if (!verdict)
-            log_line("a seccomp filter forbids asking the daemon");
+            log_line("under this seccomp filter it is not safe to ask the daemon");
     }
     return verdict;
 }

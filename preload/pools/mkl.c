@@ -24,4 +24,4 @@ static void after(struct blas *mkl, struct call *call) {
     mkl->set(call->saved);
 }
 
-struct blas_kind mkl_kind = {{.name = "MKL", .is_per_core = true}, before, after};
+struct blas_kind mkl_kind = {{.name = "MKL", .is_blas = true, .is_per_core = true}, before, after};

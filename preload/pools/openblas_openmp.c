@@ -189,4 +189,5 @@ static void after(struct blas *blas, struct call *call) {
     }
 }
 
-struct blas_kind openblas_openmp_kind = {{.name = "OpenBLAS on OpenMP"}, before, after};
+struct blas_kind openblas_openmp_kind = {
+    {.name = "OpenBLAS on OpenMP", .is_blas = true}, before, after};

@@ -111,4 +111,4 @@ static void after(struct blas *blas, struct call *call) {
     openblas_shared_leave(blas);
 }
 
-struct blas_kind openblas_pthreads_kind = {{.name = "OpenBLAS"}, before, after};
+struct blas_kind openblas_pthreads_kind = {{.name = "OpenBLAS", .is_blas = true}, before, after};

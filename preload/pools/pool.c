@@ -37,10 +37,10 @@ static int usable_cpus(const struct openmp *openmp) {
     return openmp ? openmp->get_num_procs() : (int)affinity_count();
 }
 
-int pools_unlowered(int own) {
+int pool_unlowered(const struct pool *pool, int own) {
     int cpus = cpus_behind(own);
 
-    return setters_hold_start_count() || __atomic_load_n(&user_set_count, __ATOMIC_RELAXED)
+    return setters_limit(pool->is_blas) == own || __atomic_load_n(&user_set_count, __ATOMIC_RELAXED)
                ? own
                : MAX(own, cpus);
 }
@@ -57,7 +57,7 @@ static int limit_for(const struct pool *pool, const struct openmp *openmp, int o
     if (__atomic_load_n(&user_set_count, __ATOMIC_RELAXED) || !budget_get(&budget))
         return own;
     int cpus = (int)budget.cpus, cores = (int)budget.cores;
-    int unlowered = pools_unlowered(own);
+    int unlowered = pool_unlowered(pool, own);
     if (unlowered > own) {
         int usable = cpus > unlowered ? usable_cpus(openmp) : cpus;
         return MAX(own, pool->is_per_core ? usable * cores / cpus : usable);

@@ -9,6 +9,7 @@ struct openmp;
 
 struct pool {
     const char *name;
+    bool is_blas;
     bool is_per_core; /* its library's default is a thread a core */
     unsigned logged;  /* what the budget allowed at the log's last line */
 };
@@ -32,7 +33,7 @@ int pools_first_cpus(void);
 
 /* `own`, or, if that is the count that we started a library with, the CPUs that it would have
  * counted. */
-int pools_unlowered(int own);
+int pool_unlowered(const struct pool *pool, int own);
 
 /* Makes every library's own count a ceiling from now on, even if it equals the default. */
 void pools_note_user_count(void);

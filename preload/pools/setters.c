@@ -1,7 +1,8 @@
 /*
  * A pool may grow above the count that we started it with, but not above the same number from the
- * program. threadpoolctl and its like get a count, set a limit, and later set the first count
- * again, which is no limit. Threads that race here can only make a pool grow, or not.
+ * program. threadpoolctl gets each count, sets a limit, and later sets what it got, which is no
+ * limit. So a set is taken for a limit if a get came just before it. A wrong guess, or a race
+ * between threads, only lets a pool grow or not until the next set.
  */
 #include "preload/pools/setters.h"
 
@@ -13,46 +14,60 @@
 #include "preload/preload.h"
 #include "preload/runtimes/count.h"
 
-#define GETTERS "omp_get_max_threads,MKL_Get_Max_Threads,*openblas_get_num_threads*"
-#define SETTERS "omp_set_num_threads,MKL_Set_Num_Threads*,*openblas_set_num_threads*"
+enum library {
+    LIBRARY_OPENMP,
+    LIBRARY_MKL,
+    LIBRARY_OPENBLAS,
+    LIBRARY_COUNT,
+};
 
-static struct {
-    bool has_got; /* with no work since */
-    bool is_held; /* by a call that nothing will undo */
-    int limits, last_count;
-} seen;
+static const struct {
+    const char *getter, *setter;
+} libraries[] = {
+    [LIBRARY_OPENMP] = {"omp_get_max_threads", "omp_set_num_threads"},
+    [LIBRARY_MKL] = {"MKL_Get_Max_Threads", "MKL_Set_Num_Threads*"},
+    [LIBRARY_OPENBLAS] = {"*openblas_get_num_threads*", "*openblas_set_num_threads*"},
+};
 
-#define LOAD(member) __atomic_load_n(&seen.member, __ATOMIC_RELAXED)
-#define STORE(member, value) __atomic_store_n(&seen.member, value, __ATOMIC_RELAXED)
+static uint8_t unused_gets[LIBRARY_COUNT]; /* since the last work */
+static bool has_ever_got;
+static int limit; /* that is in force, or 0 */
+static bool limits_openmp;
 
-bool setters_hold_start_count(void) {
-    return LOAD(is_held) || LOAD(limits) > 0;
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
+
+int setters_limit(bool is_blas) {
+    return is_blas || LOAD(limits_openmp) ? LOAD(limit) : 0;
 }
 
 void setters_note_work(void) {
-    if (LOAD(has_got))
-        STORE(has_got, false);
+    for (size_t i = 0; i < LIBRARY_COUNT; i++)
+        if (LOAD(unused_gets[i]))
+            STORE(unused_gets[i], 0);
 }
 
-static void note_set(int count) {
-    int limits = LOAD(limits);
-
-    if (limits && (!LOAD(has_got) || (count != LOAD(last_count) && cpus_behind(count)))) {
-        STORE(limits, limits - 1);
-        STORE(has_got, false);
-    } else if (LOAD(has_got)) {
-        STORE(limits, limits + 1);
-    } else if (cpus_behind(count)) {
-        STORE(is_held, true);
-    }
-    STORE(last_count, count);
+/* A hook's context is its library's place in `unused_gets`, or the copy of OpenBLAS. */
+static uint8_t *gets_of(const struct call *call) {
+    uint8_t *context = call->hook->context;
+    return call->hook->after ? &unused_gets[LIBRARY_OPENBLAS] : context;
 }
 
-/* The context is the copy of OpenBLAS, if the function is OpenBLAS's. */
+static void note_set(const struct call *call, bool may_be_limit) {
+    int count = call->arguments[0].number, earlier = LOAD(limit);
+    bool is_limit = may_be_limit && !(earlier && earlier != count && cpus_behind(count));
+    bool is_openmp = gets_of(call) == &unused_gets[LIBRARY_OPENMP];
+
+    STORE(limits_openmp, is_limit && (is_openmp || LOAD(limits_openmp)));
+    STORE(limit, is_limit ? count : 0);
+    if (!is_limit)
+        setters_note_work(); /* the sets that follow restore too */
+}
+
 static bool enter(struct call *call) {
-    if (call->hook->context)
+    if (call->hook->after)
         openblas_pause(call->hook->context);
-    return call->hook->context;
+    return call->hook->after;
 }
 
 static void leave(struct call *call) {
@@ -60,25 +75,47 @@ static void leave(struct call *call) {
 }
 
 static bool before_get(struct call *call) {
-    STORE(has_got, true);
+    STORE(has_ever_got, true);
+    __atomic_fetch_add(gets_of(call), 1, __ATOMIC_RELAXED);
     return enter(call);
 }
 
 static bool before_set(struct call *call) {
-    note_set(call->arguments[0].number);
+    uint8_t gets = LOAD(*gets_of(call));
+
+    STORE(*gets_of(call), gets ? gets - 1 : 0);
+    note_set(call, gets || !LOAD(has_ever_got));
     return enter(call);
 }
 
-/* Returns false for a function that needs none. */
-static bool hook_for(const char *name, void *function, struct hook *hook) {
-    *hook = (struct hook){text_matches(GETTERS, name) ? before_get : before_set, .after = leave};
-    if (strstr(name, "openblas"))
-        return (hook->context = openblas_with(function));
-    return true;
+/* Compiled code gets counts all the time, and seldom to put them back. */
+static bool before_imported_set(struct call *call) {
+    note_set(call, true);
+    return enter(call);
 }
 
-static bool is_watched(const char *name) {
-    return strstr(name, "hreads") && text_matches(GETTERS "," SETTERS, name);
+static enum library library_of(const char *name) {
+    enum library library = strstr(name, "hreads") ? 0 : LIBRARY_COUNT;
+
+    while (library < LIBRARY_COUNT && !text_matches(libraries[library].getter, name) &&
+           !text_matches(libraries[library].setter, name))
+        library++;
+    return library;
+}
+
+/* Returns false for a function that needs none. */
+static bool hook_for(const char *name, void *function, bool is_import, struct hook *hook) {
+    enum library library = library_of(name);
+
+    if (text_matches(libraries[library].setter, name))
+        *hook = (struct hook){is_import ? before_imported_set : before_set,
+                              .context = &unused_gets[library]};
+    else
+        *hook = (struct hook){is_import ? enter : before_get, .context = &unused_gets[library]};
+    if (library != LIBRARY_OPENBLAS)
+        return hook->before != enter;
+    hook->after = leave;
+    return (hook->context = openblas_with(function));
 }
 
 void setters_attach(const struct object *object) {
@@ -86,10 +123,9 @@ void setters_attach(const struct object *object) {
 
     if (!openmp_is_linked(object) && !blas_is_linked(object))
         return;
-    /* Compiled code gets OpenMP's count all the time, and not to put it back. */
     for (struct import import = {0}; object_next_import(object, &import);)
-        if (is_watched(import.name) && strcmp(import.name, "omp_get_max_threads") != 0 &&
-            hook_for(import.name, import_target(object, &import), &hook))
+        if (library_of(import.name) < LIBRARY_COUNT &&
+            hook_for(import.name, import_target(object, &import), true, &hook))
             hook_import(object, &import, hook);
 }
 
@@ -97,7 +133,8 @@ void setters_attach(const struct object *object) {
 static bool before_dlsym(struct call *call) {
     void *handle = call->arguments[0].pointer;
 
-    return handle != RTLD_DEFAULT && handle != RTLD_NEXT && is_watched(call->arguments[1].pointer);
+    return handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
+           library_of(call->arguments[1].pointer) < LIBRARY_COUNT;
 }
 
 static void after_dlsym(struct call *call) {
@@ -105,7 +142,7 @@ static void after_dlsym(struct call *call) {
     struct hook hook;
     void *function = call->result.pointer;
 
-    if (function && hook_for(call->arguments[1].pointer, function, &hook))
+    if (function && hook_for(call->arguments[1].pointer, function, false, &hook))
         call->result.pointer = hook_wrap(function, hook) ?: function;
 }
 

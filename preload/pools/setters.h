@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-/* Whether the program has asked for a count that looks like the one that its pool started with. */
-bool setters_hold_start_count(void);
+/* The count that the program last asked of a BLAS or of OpenMP, if that still holds; else 0. */
+int setters_limit(bool is_blas);
 
 /* Says that a pool is about to compute. */
 void setters_note_work(void);

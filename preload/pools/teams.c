@@ -42,19 +42,20 @@ struct teams {
 /* Code from Clang gives a num_threads clause in a call of its own, just before the team starts. */
 static __thread int pushed_count;
 
+static struct pool named_pool = {.name = "OpenMP"};
+
 /* Whether code that keeps its teams can ask for the count, and may size a named file's buffers. */
 static bool others_ask;
 
 /* Named code sees the count that OpenMP would have had, so that its teams can grow back to it. */
 static int without_start_count(int count) {
-    return __atomic_load_n(&others_ask, __ATOMIC_RELAXED) ? count : pools_unlowered(count);
+    return __atomic_load_n(&others_ask, __ATOMIC_RELAXED) ? count
+                                                          : pool_unlowered(&named_pool, count);
 }
 
 static void after_get_max_threads(struct call *call) {
     call->result.number = without_start_count(call->result.number);
 }
-
-static struct pool named_pool = {.name = "OpenMP"};
 
 /* Returns 0 to leave the team as it is. */
 static int capped(const struct teams *teams, int asked) {

@@ -13,6 +13,7 @@
 static struct state {
     uint16_t count; /* 0 until it is chosen */
     uint16_t cpus;  /* the affinity's, once the count is in its variable */
+    uint16_t cores;
     bool is_logged;
     char text[sizeof "65535"];
 } states[RUNTIMES_MAX];
@@ -71,7 +72,10 @@ static unsigned choose(const struct runtime *runtime) {
         log_line("%s: left alone, for its arguments", runtime->name);
         return 0;
     }
-    return budget_get_once(&budget) ? count_by_rule(runtime, budget) : 0;
+    if (!budget_get_once(&budget))
+        return 0;
+    __atomic_store_n(&states[runtime - runtimes].cores, (uint16_t)budget.cores, __ATOMIC_RELAXED);
+    return count_by_rule(runtime, budget);
 }
 
 unsigned runtime_count(const struct runtime *runtime) {
@@ -86,6 +90,12 @@ unsigned runtime_count(const struct runtime *runtime) {
         count = __atomic_load_n(kept, __ATOMIC_RELAXED);
     }
     return count == LEFT_ALONE ? 0 : count;
+}
+
+unsigned runtime_cores(const struct runtime *runtime) {
+    unsigned count = runtime_count(runtime);
+
+    return MIN(count, __atomic_load_n(&states[runtime - runtimes].cores, __ATOMIC_RELAXED));
 }
 
 long runtime_lower(const struct runtime *runtime, long own) {

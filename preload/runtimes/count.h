@@ -6,6 +6,9 @@
 /* The same at every call, for the process's whole life. 0 means leave the runtime alone. */
 unsigned runtime_count(const struct runtime *runtime);
 
+/* The same, up to one a core. */
+unsigned runtime_cores(const struct runtime *runtime);
+
 /* That count in place of `own`, the runtime's, if it is lower. */
 long runtime_lower(const struct runtime *runtime, long own);
 

@@ -4,8 +4,8 @@
  * by the module that asks. PYTHON_CPU_COUNT would not do: it is new in 3.13, -I ignores it, and it
  * makes os.process_cpu_count() blind to a later affinity.
  */
-#include "preload/budget.h"
 #include "preload/patterns.h"
+#include "preload/preload.h"
 #include "preload/runtimes/python_api.h"
 #include "preload/runtimes/runtimes.h"
 
@@ -96,10 +96,8 @@ static void set_result(const struct python_api *api, struct call *call, long num
  * their number in a variable; None makes it count them again.
  */
 static void tell_loky(const struct python_api *api, struct frame loky, bool is_lowered) {
-    unsigned count = is_lowered ? runtime_count(runtime_of(loky)) : 0;
-    struct cachebudget budget;
-    void *cores =
-        count && budget_get_once(&budget) ? api->PyLong_FromLong(MIN(count, budget.cores)) : NULL;
+    unsigned count = is_lowered ? runtime_cores(runtime_of(loky)) : 0;
+    void *cores = count ? api->PyLong_FromLong(count) : NULL;
 
     api->PyDict_SetItemString(loky.globals, LOKY_CORES, cores ?: python_none(api));
     api->Py_DecRef(cores);

@@ -3,7 +3,8 @@
 import pytest
 
 from harness import eventually
-from job import FOUR_THREADS, MAX_WAIT
+from job import FOUR_THREADS, MAX_WAIT, RUN, answered_in_time
+from run_harness import on_large_host
 
 BLAS = ["numpy_product", "numpy_vectors", "scipy_solvers"]
 TORCH = ["torch_inference", "torch_training", "torch_reductions"]
@@ -27,6 +28,10 @@ CASES = [
 def check_while_flipping(job, worker, name, threads):
     job.set_quota(4)
     worker.ask(f"checker = Checker({name!r}, {threads})")
+    flip_and_check(job, worker)
+
+
+def flip_and_check(job, worker):
     seen = len(worker.counts())
     with job.flipping():
         worker.ask("checker.start()")
@@ -52,6 +57,26 @@ def test_pools_follow_and_results_hold(job, stack, build, names):
         check_while_flipping(job, worker, name, threads=1)
     job.expect(lambda: worker.ask(f"busy_on_thread({names[0]!r})"), [(3, 3), (1, 1)])
     check_while_flipping(job, worker, names[0], threads=3)
+
+
+@pytest.mark.parametrize("build, names", CASES,
+                         ids=[f"{build}-{names[0]}" for build, names in CASES])
+def test_pools_grow_from_the_count_at_start_and_results_hold(job, stack, build, names):
+    if build == "current_openmp":  # scikit-learn calls its setter, after which it does not grow
+        names = [name for name in names if name not in SKLEARN]
+
+    def start():
+        worker = job.worker(stack(build), prefix=[*on_large_host(8), *RUN])
+        worker.ask("; ".join(f"load({name!r}); busy({name!r})" for name in names))
+        return worker
+
+    job.set_quota(1)
+    worker = answered_in_time(start)
+    for name in names:
+        print(name)
+        worker.ask(f"checker = Checker({name!r}, 2)")
+        flip_and_check(job, worker)
+        job.expect(lambda: worker.ask(f"busy({name!r})"), [(4, 4), (1, 1)])
 
 
 def test_pytorch_beside_a_second_pool(job, stack):

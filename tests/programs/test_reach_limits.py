@@ -88,7 +88,8 @@ def test_a_pinned_python_counts_its_own_cpus():
 
 def test_a_script_finds_no_variable_of_ours(host):
     code = "console.log(`[${process.env.RAYON_NUM_THREADS ??= 1}]`)"
-    assert [printed_list(host.run(node, "-e", code)) for node in ("node", TOOLS / "node")] == [[1]] * 2
+    for node in "node", TOOLS / "node":
+        assert printed_list(host.run(node, "-e", code)) == [1]
 
 
 @pytest.mark.parametrize("build, setting", [("gnu-conda", {"OMP_NUM_THREADS_ALL": 2}),

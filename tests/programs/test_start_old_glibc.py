@@ -28,6 +28,6 @@ def test_it_answers_also_to_an_allocator(tmp_path, libraries):
 
 
 def test_a_library_in_the_catalogue_is_seen_as_it_loads(tmp_path):
-    library = build(tmp_path / "libtbb.so.2", "-shared", "-fPIC", SOURCES / "runtime.c", "-lpthread")
+    library = build(tmp_path / "libtbb.so", "-shared", "-fPIC", SOURCES / "runtime.c", "-lpthread")
     program = build(tmp_path / "loader", SOURCES / "loader.c", "-ldl")
     assert answers(*RUN, program, library, **COUNTS_ONE) == 1

@@ -125,7 +125,8 @@ def test_arguments_and_exit_status_pass_through(scratch):
 @pytest.mark.parametrize("option", ["follow", "count"])
 def test_patterns_add_to_their_variable(option):
     variable = f"CACHEBUDGET_{option.upper()}"
-    result = run(*RUN, f"--{option}", "a*", f"--{option}=b", "printenv", variable, **{variable: "c"})
+    result = run(*RUN, f"--{option}", "a*", f"--{option}=b", "printenv", variable,
+                 **{variable: "c"})
     assert result.stdout == "c,a*,b\n"
 
 

@@ -54,7 +54,7 @@ def test_a_library_is_known_by_its_file(daemon, scratch, name, expected):
     (4, None, {"OMPI_COMM_WORLD_LOCAL_SIZE": 8}, 4),
     (8, None, {"SLURM_CPUS_PER_TASK": 6}, 6),
     (8, None, {"SLURM_CPUS_PER_TASK": 6, "SLURM_STEP_TASKS_PER_NODE": 1, "LOCAL_WORLD_SIZE": 3,
-             "TORCHELASTIC_RUN_ID": "a"}, 6),
+               "TORCHELASTIC_RUN_ID": "a"}, 6),
     ("max", "4-9", {}, 6),
     ("max", None, {}, 24),
 ])
@@ -83,8 +83,8 @@ def test_python_keeps_the_truth_in_sysconf_and_in_masks(daemon):
 def test_the_module_of_a_live_pool_gets_the_truth(daemon, module, expected):
     """But not the user's code that it calls."""
     code = f"""
-import multiprocessing
-scope = {{'__name__': '{module}', 'count': multiprocessing.cpu_count, 'user': lambda: os.cpu_count()}}
+from multiprocessing import cpu_count
+scope = {{'__name__': '{module}', 'count': cpu_count, 'user': lambda: os.cpu_count()}}
 exec('print([count(), user()])', scope)
 """
     assert LargeGroup(daemon, quota=4).answers(*RUN, *python(code)) == [expected, 4]

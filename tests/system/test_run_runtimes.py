@@ -43,9 +43,12 @@ def test_a_jvm_with_one_collector_for_any_machine_gets_a_count_of_one(scratch):
     library = (home / "lib/server/libjvm.so").read_bytes()
     flag = b"AlwaysActAsServerClassMachine\0"
     if flag in library:
-        copy = shutil.copytree(home, scratch / "jdk", copy_function=lambda source, destination: (
-            shutil.copy if Path(source).name in ("java", "libjli.so") else os.symlink)(source, destination),
-            ignore_dangling_symlinks=True)
+        def link_or_copy(source, destination):  # these two find the rest from their own path
+            is_launcher = Path(source).name in ("java", "libjli.so")
+            (shutil.copy if is_launcher else os.symlink)(source, destination)
+
+        copy = shutil.copytree(home, scratch / "jdk", copy_function=link_or_copy,
+                               ignore_dangling_symlinks=True)
         (copy / "lib/server/libjvm.so").unlink()
         (copy / "lib/server/libjvm.so").write_bytes(library.replace(flag, b"X" + flag[1:]))
         home = copy

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from harness import BUILD, CPU, PROJECT
-from run_harness import (ASK, COUNTED, COUNTS_ONE, Group, HELPERS, PRELOAD, RUN, answers,
-                         await_count, needs_two_cpus, run)
+from run_harness import (ASK, COUNTED, COUNTS_ONE, Group, HELPERS, LargeGroup, PRELOAD, RUN,
+                         answers, await_count, needs_two_cpus, run)
 
 pytestmark = needs_two_cpus
 
@@ -83,7 +83,13 @@ def test_a_runtime_that_sandboxes_itself_still_gets_its_count(daemon):
 def test_under_an_inherited_filter_the_daemon_is_not_asked(daemon):
     group = Group(daemon, quota=2)
     seen = group.answers(HELPERS / "sandboxed", "prctl", *RUN, ASK, **COUNTS_ONE)
-    assert seen["online"] == 1 and "filter forbids" in group.log and "source local" in group.log
+    assert seen["online"] == 1 and "not safe to ask" in group.log and "source local" in group.log
+
+
+def test_the_trial_of_a_filter_leaves_a_new_pid_namespace_usable(daemon):
+    code = "import os; n = os.cpu_count(); os.wait() if os.fork() else os._exit(0); print(n)"
+    assert LargeGroup(daemon, quota=4).answers(*RUN, "unshare", "-rp", sys.executable, "-c", code,
+                                               CACHEBUDGET_MAX_THREADS=3) == 3
 
 
 def test_the_most_cpus_fit_into_our_stack(root, daemon):
@@ -142,7 +148,8 @@ def test_the_same_file_works_under_musl(daemon):
 
 
 def test_under_musl_a_library_is_seen_as_it_loads(scratch):
-    for name, expected in ("libtbb.so.12", 1), ("libother.so", answers(HELPERS / "ask-musl")["online"]):
+    truth = answers(HELPERS / "ask-musl")["online"]
+    for name, expected in ("libtbb.so.12", 1), ("libother.so", truth):
         library = shutil.copy(HELPERS / "runtime-musl.so", scratch / name)
         assert answers(*RUN, HELPERS / "loader-musl", library, **COUNTS_ONE) == expected
 
