@@ -4,6 +4,7 @@
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
 #include "preload/runtimes/runtimes.h"
+#include "preload/sandbox.h"
 
 static const struct adapter {
     const char *runtime;
@@ -51,6 +52,7 @@ static void give_start_count(const struct runtime *runtime, const struct object 
     if (!is_opted_in && !(runtime && runtime->ways & BY_HINT))
         libc_counts_guard_hint(object);
     variables_guard_scripts(object);
+    sandbox_attach(object);
     if (runtime) {
         libc_counts_attach(runtime, object);
         variables_attach(runtime, object);
@@ -69,7 +71,8 @@ static void make_live(const struct runtime *runtime, const struct object *object
         adapter_of(runtime).live(runtime, object);
     } else if (!object_symbol(object, "omp_get_max_threads")) { /* OpenMP may call itself */
         openmp_attach(object);
-        setters_attach(object);
+        if (!runtime)
+            setters_attach(object);
     }
 }
 

@@ -102,7 +102,7 @@ const struct runtime runtimes[] = {
 
     {"python", .symbol = "PyEval_GetFrame", .rule = COUNT_SCRIPT,
      .setting = "os.cpu_count", .variable = "PYTHON_CPU_COUNT",
-     .unless_variables = {"PYTHON_CPU_COUNT"}, .unless_argument = "cpu_count=*,-Xcpu_count=*"},
+     .unless_argument = "cpu_count=*,-Xcpu_count=*"},
 
     {"pytorch", .files = "libtorch_*,libc10.*,libdnnl*", .rule = COUNT_CORES, .is_live = true,
      .ways = BY_GETENV, .variable = OPENMP},

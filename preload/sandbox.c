@@ -1,6 +1,7 @@
 #include "preload/sandbox.h"
 
 #include <linux/prctl.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include "core/basics/number.h"
 #include "core/basics/tree.h"
 #include "preload/budget.h"
+#include "preload/hooks/hook.h"
 #include "preload/libc/next.h"
 
 #define UNKNOWN (-1)
@@ -51,6 +53,19 @@ LIBC_HOOK int prctl(int option, ...) {
     if ((option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP) && is_relocated())
         prepare_for_filter();
     return next ? next(option, words[0], words[1], words[2], words[3]) : -1;
+}
+
+/* It passes no filter when it only asks what the kernel supports. */
+static bool before_syscall(struct call *call) {
+    if (call->arguments[0].wide == SYS_seccomp &&
+        call->arguments[1].number == SECCOMP_SET_MODE_FILTER && call->arguments[3].pointer)
+        prepare_for_filter();
+    return false;
+}
+
+void sandbox_attach(const struct object *object) {
+    if (starts_with(object->name, "libseccomp"))
+        hook_function(object, "syscall", (struct hook){.before = before_syscall});
 }
 
 /* An inherited filter lets files be read, or the loader could not have run. Not so prctl(). */

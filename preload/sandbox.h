@@ -1,7 +1,10 @@
 /* Keeps the preload from making a system call for which a seccomp filter would kill the program. */
 #pragma once
 
-#include <stdbool.h>
+#include "preload/hooks/object.h"
+
+/* For any newly loaded file, which may be libseccomp. */
+void sandbox_attach(const struct object *object);
 
 /* Whether the program has sandboxed itself. From then on we may make no call that it would not. */
 bool sandbox_is_closed(void);

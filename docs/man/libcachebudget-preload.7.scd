@@ -41,20 +41,23 @@ for an L1d or L2 that is only a guess.
 
 # SECCOMP
 
-Once a program calls *prctl* with PR_SET_NO_NEW_PRIVS or PR_SET_SECCOMP, the preload asks nobody and
-reads no file. It keeps the budget that it has, without the load, and otherwise gives libc's answers.
+Once a program calls *prctl* with PR_SET_NO_NEW_PRIVS or PR_SET_SECCOMP, or loads a filter with
+libseccomp, the preload asks nobody and reads no file. It keeps the budget that it has, without the load, and otherwise gives libc's answers.
 
-It learns of any other filter from /proc. Under one, a short-lived child first tries the calls that
+It learns of any other filter from /proc, so that filter must allow reading files, mapping memory,
+blocking signals and, where a daemon may be, *clone* and *wait4*. A short-lived child first tries the calls that
 talking to the daemon takes, and if it is killed, the budget is worked out without the daemon. The
 child sends no SIGCHLD, and is not started where the socket's directory is missing.
 
 # COUNTS AT START
 
 With OMP_PROC_BIND, OMP_PLACES, GOMP_CPU_AFFINITY or KMP_AFFINITY on, OpenMP pins the main
-thread, so its affinity does not narrow the budget. A count is never above the runtime's own.
+thread, so its affinity does not narrow the budget. A count is never above the runtime's own at
+that moment.
 
 *OpenMP, OpenBLAS, PyTorch, Arrow*
-	Each finds OMP_NUM_THREADS when it looks, and nobody else does. OMP_NUM_THREADS_ALL,
+	Each finds OMP_NUM_THREADS when it looks. So does code that has just looked up
+	OMP_CANCELLATION or OPENBLAS_BLOCK_FACTOR, as a statically linked copy does. OMP_NUM_THREADS_ALL,
 	KMP_HW_SUBSET and KMP_PLACE_THREADS keep OpenMP at your count.
 
 *Rayon, tokio, Polars, llama.cpp, ONNX Runtime*
@@ -96,6 +99,7 @@ may be built on pthreads or on OpenMP. The limits are these:
 - OpenBLAS on OpenMP follows only while no other thread is inside it with another count.
   Newer releases no longer grow once *openblas_set_num_threads* has been called.
 - A few rare BLAS and LAPACK routines, and any called through *dlsym*, keep the count at start.
+- A file that is bound lazily does not follow if two libraries define the routine that it calls.
 - To follow, XGBoost needs a Python whose ctypes is linked to a shared libffi.
 - Code that *--follow* names grows above the count at start only while no other unknown file
   imports *omp_get_max_threads*.

@@ -3,6 +3,7 @@
 
 #include "core/basics/util.h"
 #include "preload/hooks/trampoline.h"
+#include "preload/libc/next.h"
 
 #define SMALLEST_PAGE 4096
 #define KERNEL_SIGSET_SIZE 8
@@ -49,6 +50,24 @@ static const struct hook *hook_at(const void *address) {
     return index < HOOKS_MAX ? &hooks[index] : NULL;
 }
 
+/*
+ * Where the loader will bind a function at its first call. It prefers the first of that name in the
+ * process, unless RTLD_DEEPBIND or a symbol's version says otherwise, which we cannot see.
+ */
+static void *lazy_target(const struct object *object, const char *name) {
+    void *first = first_function(name); /* without libdl, which an image may lack */
+
+    if (first)
+        return first;
+    if (!(first = dlsym(RTLD_DEFAULT, name)))
+        dlerror(); /* or the program would find our error */
+    if (object_holds(object, first))
+        first = NULL;
+
+    void *linked = object_linked_symbol(object, name);
+    return first && linked && first != linked ? NULL : first ?: linked;
+}
+
 void *import_target(const struct object *object, const struct import *import) {
     void *target = __atomic_load_n(import->slot, __ATOMIC_ACQUIRE);
     const struct hook *hook = hook_at(target);
@@ -59,11 +78,7 @@ void *import_target(const struct object *object, const struct import *import) {
         target == object_symbol(object, import->name))
         return target;
 
-    /* It is bound lazily, and has not been called yet. The loader would look here first. */
-    target = dlsym(RTLD_DEFAULT, import->name);
-    if (!target)
-        dlerror(); /* or the program would find our error */
-    return target && !object_holds(object, target) ? target : object_symbol(object, import->name);
+    return lazy_target(object, import->name);
 }
 
 void *object_function(const struct object *object, const char *name) {

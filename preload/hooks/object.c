@@ -5,6 +5,8 @@
 
 #include "preload/preload.h"
 
+#define HIDDEN_VERSION 0x8000
+
 /* The relocations for a call through the PLT, a call without it, and a pointer in a table. */
 #if defined(__x86_64__) && defined(__LP64__)
 enum {
@@ -115,8 +117,35 @@ bool object_needs(const struct object *object, const char *part) {
     return false;
 }
 
+static bool is_needed_by(const struct object *library, const struct object *object) {
+    uintptr_t soname = dynamic_value(library, DT_SONAME);
+
+    for (const ElfW(Dyn) *entry = object->dynamic; entry->d_tag != DT_NULL; entry++) {
+        const char *name = entry->d_tag == DT_NEEDED ? object->strings + entry->d_un.d_val : NULL;
+        if (name && (is_same_text(name, library->name) || is_same_text(name, library->path) ||
+                     (soname && is_same_text(name, library->strings + soname))))
+            return true;
+    }
+    return false;
+}
+
+void *object_linked_symbol(const struct object *object, const char *name) {
+    void *symbol = object_symbol(object, name);
+    struct object library;
+
+    for (size_t i = 1; !symbol && object_numbered(i, &library); i++)
+        symbol = is_needed_by(&library, object) ? object_symbol(&library, name) : NULL;
+    return symbol;
+}
+
 static bool is_named(const struct object *object, uint32_t index, const char *name) {
     return is_same_text(object->strings + object->symbols[index].st_name, name);
+}
+
+/* Such as glibc's first sched_setaffinity(), which takes other arguments. */
+static bool is_old_version(const struct object *object, uint32_t index) {
+    const ElfW(Versym) *versions = dynamic_table(object, DT_VERSYM);
+    return versions && versions[index] & HIDDEN_VERSION;
 }
 
 /* The table is a header of four words, a Bloom filter, the buckets, and a hash for each symbol. */
@@ -129,7 +158,7 @@ static uint32_t find_by_gnu_hash(const struct object *object, const uint32_t *ta
         hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t i = table[0] ? buckets[hash % table[0]] : 0; i && i >= table[1]; i++) {
         uint32_t chain = buckets[table[0] + i - table[1]];
-        if ((chain | 1) == (hash | 1) && is_named(object, i, name))
+        if ((chain | 1) == (hash | 1) && is_named(object, i, name) && !is_old_version(object, i))
             return i;
         if (chain & 1)
             break;
@@ -205,7 +234,19 @@ bool object_next_import(const struct object *object, struct import *import) {
 }
 #endif
 
+/* In a file that defines nothing, GNU ld's hash table does not say how many symbols there are. */
+static bool has_empty_hash(const struct object *object) {
+    const uint32_t *hashes = dynamic_table(object, DT_GNU_HASH);
+    return hashes && hashes[1] <= 1;
+}
+
 bool object_find_import(const struct object *object, const char *name, struct import *import) {
+    if (has_empty_hash(object)) {
+        while (object_next_import(object, import))
+            if (is_same_text(import->name, name))
+                return true;
+        return false;
+    }
     if (!import->only_symbol)
         import->only_symbol = symbol_index(object, name, false);
     return import->only_symbol && object_next_import(object, import);

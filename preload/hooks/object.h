@@ -46,6 +46,10 @@ bool object_needs(const struct object *object, const char *part);
 /* A function or variable that the object itself defines, or NULL. */
 void *object_symbol(const struct object *object, const char *name);
 
+/* The same, or else as a library that it is linked to defines it. Only while the loader is locked.
+ */
+void *object_linked_symbol(const struct object *object, const char *name);
+
 bool object_next_import(const struct object *object, struct import *import);
 
 /* Goes on to the next import of that name. */

@@ -80,6 +80,15 @@ void *libc_function(const char *name) {
     return defined_in(map, name);
 }
 
+void *first_function(const char *name) {
+    void *function = NULL;
+
+    if (libc_function(name))
+        for (const struct link_map *map = first_object(); !function; map = map->l_next)
+            function = defined_in(map, name);
+    return function;
+}
+
 bool was_loaded_late(void) {
     return self_or_libc()->l_ld != own_dynamic;
 }

@@ -21,5 +21,8 @@ void *next_function(const char *name);
 /* libc's own, whoever else replaces it. */
 void *libc_function(const char *name);
 
+/* For a function of libc, the one that callers get; else NULL. */
+void *first_function(const char *name);
+
 /* Whether the preload came by dlopen(), after libc, so that its exports hide nothing. */
 bool was_loaded_late(void);

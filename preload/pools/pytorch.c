@@ -52,7 +52,7 @@ static void apply_count(void) {
 
     /* MKL follows OpenMP's count unless it was given one of its own. */
     int mkl_count = mkl.get && mkl.set ? mkl.get() : 0;
-    outermost.set_mkl = mkl_count > outermost.count || mkl_count == outermost.own;
+    outermost.set_mkl = mkl_count && (mkl_count > outermost.count || mkl_count == outermost.own);
     if (outermost.set_mkl)
         outermost.mkl_own = mkl.set(outermost.count);
 }

@@ -24,7 +24,7 @@ enum library {
 static const struct {
     const char *getter, *setter;
 } libraries[] = {
-    [LIBRARY_OPENMP] = {"omp_get_max_threads", "omp_set_num_threads"},
+    [LIBRARY_OPENMP] = {"omp_get_max_threads", "omp_set_num_threads*"},
     [LIBRARY_MKL] = {"MKL_Get_Max_Threads", "MKL_Set_Num_Threads*"},
     [LIBRARY_OPENBLAS] = {"*openblas_get_num_threads*", "*openblas_set_num_threads*"},
 };
@@ -53,17 +53,6 @@ static uint8_t *gets_of(const struct call *call) {
     return call->hook->after ? &unused_gets[LIBRARY_OPENBLAS] : context;
 }
 
-static void note_set(const struct call *call, bool may_be_limit) {
-    int count = call->arguments[0].number, earlier = LOAD(limit);
-    bool is_limit = may_be_limit && !(earlier && earlier != count && cpus_behind(count));
-    bool is_openmp = gets_of(call) == &unused_gets[LIBRARY_OPENMP];
-
-    STORE(limits_openmp, is_limit && (is_openmp || LOAD(limits_openmp)));
-    STORE(limit, is_limit ? count : 0);
-    if (!is_limit)
-        setters_note_work(); /* the sets that follow restore too */
-}
-
 static bool enter(struct call *call) {
     if (call->hook->after)
         openblas_pause(call->hook->context);
@@ -81,16 +70,28 @@ static bool before_get(struct call *call) {
 }
 
 static bool before_set(struct call *call) {
-    uint8_t gets = LOAD(*gets_of(call));
+    int count = call->arguments[0].number, earlier = LOAD(limit);
+    uint8_t *gets = gets_of(call), unused = LOAD(*gets);
+    bool ends_other_limit = earlier && earlier != count && cpus_behind(count);
+    bool is_limit = (unused || !LOAD(has_ever_got)) && !ends_other_limit;
 
-    STORE(*gets_of(call), gets ? gets - 1 : 0);
-    note_set(call, gets || !LOAD(has_ever_got));
+    STORE(*gets, unused ? unused - 1 : 0);
+    STORE(limits_openmp, is_limit && (gets == &unused_gets[LIBRARY_OPENMP] || LOAD(limits_openmp)));
+    STORE(limit, is_limit ? count : 0);
+    if (!is_limit)
+        setters_note_work(); /* the sets that follow restore too */
     return enter(call);
 }
 
 /* Compiled code gets counts all the time, and seldom to put them back. */
 static bool before_imported_set(struct call *call) {
-    note_set(call, true);
+    if (cpus_behind(call->arguments[0].number))
+        pools_note_user_count();
+    return enter(call);
+}
+
+static bool before_fortran_set(struct call *call) {
+    pools_note_user_count();
     return enter(call);
 }
 
@@ -107,34 +108,26 @@ static enum library library_of(const char *name) {
 static bool hook_for(const char *name, void *function, bool is_import, struct hook *hook) {
     enum library library = library_of(name);
 
-    if (text_matches(libraries[library].setter, name))
-        *hook = (struct hook){is_import ? before_imported_set : before_set,
-                              .context = &unused_gets[library]};
+    *hook = (struct hook){.context = &unused_gets[library]};
+    if (!text_matches(libraries[library].setter, name))
+        hook->before = is_import ? enter : before_get;
+    else if (text_matches("*threads_,*_8_", name))
+        hook->before = before_fortran_set;
     else
-        *hook = (struct hook){is_import ? enter : before_get, .context = &unused_gets[library]};
+        hook->before = is_import ? before_imported_set : before_set;
     if (library != LIBRARY_OPENBLAS)
         return hook->before != enter;
     hook->after = leave;
     return (hook->context = openblas_with(function));
 }
 
-void setters_attach(const struct object *object) {
-    struct hook hook;
-
-    if (!openmp_is_linked(object) && !blas_is_linked(object))
-        return;
-    for (struct import import = {0}; object_next_import(object, &import);)
-        if (library_of(import.name) < LIBRARY_COUNT &&
-            hook_for(import.name, import_target(object, &import), true, &hook))
-            hook_import(object, &import, hook);
-}
-
-/* Any other look-up must come straight from its caller, on whom a special handle depends. */
+/* With `after`, we are the caller of dlsym(), on whom the meaning of a special handle depends. */
 static bool before_dlsym(struct call *call) {
     void *handle = call->arguments[0].pointer;
+    const char *name = call->arguments[1].pointer;
 
-    return handle != RTLD_DEFAULT && handle != RTLD_NEXT &&
-           library_of(call->arguments[1].pointer) < LIBRARY_COUNT;
+    return handle != RTLD_NEXT && library_of(name) < LIBRARY_COUNT &&
+           (handle != RTLD_DEFAULT || dlsym(RTLD_DEFAULT, name));
 }
 
 static void after_dlsym(struct call *call) {
@@ -146,11 +139,25 @@ static void after_dlsym(struct call *call) {
         call->result.pointer = hook_wrap(function, hook) ?: function;
 }
 
+static const struct hook dlsym_hook = {before_dlsym, .after = after_dlsym};
+
+void setters_attach(const struct object *object) {
+    struct hook hook;
+
+    if (!openmp_is_linked(object) && !blas_is_linked(object))
+        return;
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (library_of(import.name) < LIBRARY_COUNT &&
+            hook_for(import.name, import_target(object, &import), true, &hook))
+            hook_import(object, &import, hook);
+    hook_function(object, "dlsym", dlsym_hook);
+}
+
 /* ctypes is a module, or built into the interpreter. */
 void ffi_attach(const struct object *object) {
     if (starts_with(object->name, "_ctypes.") || starts_with(object->name, "_cffi_backend.") ||
         object_symbol(object, "PyEval_GetFrame")) {
-        hook_function(object, "dlsym", (struct hook){before_dlsym, .after = after_dlsym});
+        hook_function(object, "dlsym", dlsym_hook);
         xgboost_watch_calls(object);
     }
 }

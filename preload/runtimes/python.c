@@ -17,12 +17,14 @@
 #define NAME_TO_METHODS 3
 #define NAME_WORD_MAX 7
 
+#define NEW_IN_3_13 "PyLong_AsInt"
 #define LOKY_CORES "physical_cores_cache"
 
 struct python {
     const struct runtime *runtime;
     struct object object;
     struct python_api api;
+    bool user_has_count;
 };
 
 /* struct _inittab and PyMethodDef. */
@@ -80,6 +82,10 @@ static bool is_for_live_pool(const struct python_api *api, struct frame frame) {
     return runtime_of(frame) && runtime_of(frame)->is_live;
 }
 
+static long lower(const struct python *python, long own) {
+    return python->user_has_count ? own : runtime_lower(python->runtime, own);
+}
+
 /* -1 for a result that is no number. An exception that it stands for stays. */
 static long result_of(const struct python_api *api, const struct call *call) {
     void *result = call->result.pointer;
@@ -111,7 +117,7 @@ static void tell_loky(const struct python_api *api, struct frame loky, bool is_l
 static void after_cpu_count(struct call *call) {
     const struct python *python = call->hook->context;
     const struct python_api *api = &python->api;
-    long own = result_of(api, call), count = runtime_lower(python->runtime, own);
+    long own = result_of(api, call), count = lower(python, own);
 
     if (count == own || own != sysconf(_SC_NPROCESSORS_ONLN)) /* else the program has set one */
         return;
@@ -131,7 +137,7 @@ static void after_get_affinity(struct call *call) {
 
     if (!cpus || strcmp(caller_of(api).module, "os") != 0)
         return;
-    long count = runtime_lower(python->runtime, api->PySet_Size(cpus));
+    long count = lower(python, api->PySet_Size(cpus));
     while (api->PySet_Size(cpus) > count)
         api->Py_DecRef(api->PySet_Pop(cpus));
 }
@@ -187,6 +193,7 @@ void python_attach(const struct runtime *runtime, const struct object *object) {
     if (!builtins || !python_api_find(object, &found.api) || !(python = malloc(sizeof *python)))
         return;
     *python = found;
+    python->user_has_count = user_value(runtime->variable) && object_symbol(object, NEW_IN_3_13);
     for (struct builtin *builtin = *builtins; builtin->name; builtin++)
         if (strcmp(builtin->name, "posix") == 0)
             hook_slot(object, &builtin->init,

@@ -2,9 +2,10 @@
 #include <cstdio>
 #include <sched.h>
 #include <thread>
+#include <unistd.h>
 
 int main() {
-    char line[16];
+    char letter;
 
 #ifdef USES_CPU_NUMBERS
     if (sched_getcpu() < 0)
@@ -12,6 +13,6 @@ int main() {
 #endif
     do {
         std::printf("%u\n", std::thread::hardware_concurrency());
-        std::fflush(stdout);
-    } while (std::fgets(line, sizeof line, stdin));
+        std::fflush(nullptr);
+    } while (read(0, &letter, 1) == 1);
 }

@@ -25,9 +25,10 @@ $(RUN_TESTS)/ask-asan $(RUN_TESTS)/ask-asan-options: tests/preload/ask.c | $(AFT
 	$(call start,CC)
 	$(CC) -D_GNU_SOURCE -fsanitize=address $^ -o $@
 
-$(RUN_TESTS)/hint $(RUN_TESTS)/hint-pinning: tests/preload/hint.cc | $(AFTER_DEPS)
+$(RUN_TESTS)/hint-fixed-pinning: FIXED_ADDRESS := -no-pie -fno-pie
+$(addprefix $(RUN_TESTS)/,hint hint-pinning hint-fixed-pinning): tests/preload/hint.cc | $(AFTER_DEPS)
 	$(call start,CXX)
-	$(CXX) $(if $(filter %-pinning,$@),-DUSES_CPU_NUMBERS) $< -o $@
+	$(CXX) $(if $(filter %-pinning,$@),-DUSES_CPU_NUMBERS) $(FIXED_ADDRESS) $< -o $@
 
 $(RUN_TESTS)/hint-%.so: tests/preload/hint.cc | $(AFTER_DEPS)
 	$(call start,CXX)
@@ -37,7 +38,8 @@ $(RUN_TESTS)/hint-%.so: tests/preload/hint.cc | $(AFTER_DEPS)
 test-system: run-test-programs
 run-test-programs: $(addprefix $(RUN_TESTS)/,ask ask-musl ask-asan ask-asan-options hint \
 	hint-pinning indexer loader-musl misuse sandboxed jvm_limits allocator.so interposer.so \
-	hint-lazy.so hint-static.so resolver.so runtime.so runtime-musl.so)
+	hint-fixed-pinning hint-lazy.so hint-static.so \
+	resolver.so runtime.so runtime-musl.so)
 
 # arm64 has its own assembly and flags in the preload.
 .PHONY: test-cross-preload

@@ -86,6 +86,13 @@ def test_a_pinned_python_counts_its_own_cpus():
     assert answers(*RUN, python, "-c", code, **ONE_CPU_JOB) == [2, 1]
 
 
+@pytest.mark.parametrize("version, value, expected", [
+    ("3.15", 9, 9), ("3.15", "default", HOST_CPUS), ("3.10", 9, QUOTA)])
+def test_pythons_variable_wins_where_python_reads_it(host, version, value, expected):
+    command = OTHERS / f"python{version}/bin/python", "-c", "import os; print([os.cpu_count()])"
+    assert printed_list(host.run(*command, PYTHON_CPU_COUNT=value)) == [expected]
+
+
 def test_a_script_finds_no_variable_of_ours(host):
     code = "console.log(`[${process.env.RAYON_NUM_THREADS ??= 1}]`)"
     for node in "node", TOOLS / "node":

@@ -23,6 +23,8 @@ def test_it_answers_also_to_an_allocator(tmp_path, libraries):
     ask = build(tmp_path / "ask", SOURCES / "ask.c", *libraries)
     allocator = build(tmp_path / "allocator.so", "-shared", "-fPIC", SOURCES / "allocator.c")
     assert answers(ask)["online"] > 1
+    log = run(*RUN, ask, LD_DEBUG="files", **COUNTS_ONE).stderr
+    assert "opening file" not in log  # libdl, which an image may lack
     assert answers(*RUN, ask, **COUNTS_ONE)["online"] == 1
     assert answers(ask, LD_PRELOAD=f"{allocator}:{PRELOAD}", **COUNTS_ONE)["online"] == 1
 

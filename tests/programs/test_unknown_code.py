@@ -74,6 +74,20 @@ def test_named_code_grows_only_while_no_other_can_have_the_start_count(job, stac
     assert worker.ask(f"native('{other}').promised_team(), teams.default_team()") == [1, 1]
 
 
+def test_named_code_that_sets_the_start_count_stays_there(job, stack):
+    worker = started_under(job, stack("debian_openmp"), "gcc", 1, CACHEBUDGET_FOLLOW="libteams*")
+    job.expect(lambda: worker.ask("teams.default_team()"), [(2, 2)])
+    assert worker.ask("teams.limited_team(2), teams.limited_team(1)") == [2, 1]
+
+
+def test_a_lazy_import_is_not_bound_to_another_openmp(job, stack):
+    worker = job.worker(stack("debian_openmp"))
+    worker.ask("_ = ctypes.CDLL('libgomp.so.1', os.RTLD_GLOBAL)")
+    worker.ask("dlopen = ctypes.CDLL(None).dlopen; dlopen.restype = ctypes.c_void_p")
+    worker.ask(f"handle = dlopen(b'{NATIVE}/libteams-clang.so', os.RTLD_LAZY | os.RTLD_DEEPBIND)")
+    assert worker.ask("ctypes.CDLL('', handle=handle).limited_team(3)") == 3
+
+
 def test_vllms_teams_stay_although_they_are_named(job, stack, tmp_path):
     (tmp_path / "vllm").mkdir()
     library = shutil.copy(NATIVE / "libteams-gcc.so", tmp_path / "vllm/_C.abi3.so")

@@ -104,7 +104,8 @@ def test_a_runtimes_count_stays_for_life(daemon, command):
 
 
 @pytest.mark.parametrize("program, options, expected", [
-    ("hint", [], 4), ("hint-pinning", [], 24), ("hint-pinning", ["--count=hint*"], 4)])
+    ("hint", [], 4), ("hint-pinning", [], 24), ("hint-fixed-pinning", [], 24),
+    ("hint-pinning", ["--count=hint*"], 4)])
 def test_the_hint_is_the_budget_unless_cpu_numbers_matter(daemon, program, options, expected):
     assert LargeGroup(daemon, quota=4.5).answers(*RUN, *options, HELPERS / program) == expected
 

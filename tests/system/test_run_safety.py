@@ -10,7 +10,7 @@ import pytest
 
 from harness import BUILD, CPU, PROJECT
 from run_harness import (ASK, COUNTED, COUNTS_ONE, Group, HELPERS, LargeGroup, PRELOAD, RUN,
-                         answers, await_count, needs_two_cpus, run)
+                         answers, await_count, needs_two_cpus, on_large_host, run)
 
 pytestmark = needs_two_cpus
 
@@ -78,6 +78,22 @@ def test_a_program_that_sandboxes_itself_lives(how, variables):
 def test_a_runtime_that_sandboxes_itself_still_gets_its_count(daemon):
     seen = Group(daemon, quota=1).answers(*RUN, HELPERS / "sandboxed", "strict", **COUNTED)
     assert seen == {"online": 1, "l2": 1 << 20}
+
+
+def test_a_filter_of_libseccomps_is_noticed_without_prctl():
+    allow, no_new_privileges = 0x7fff0000, 3
+    code = f"""
+import ctypes, os
+library = ctypes.CDLL('libseccomp.so.2')
+library.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(library.seccomp_init({allow}))
+assert library.seccomp_attr_set(rules, {no_new_privileges}, 0) == 0
+os.write(2, b'loading')
+assert library.seccomp_load(rules) == 0
+"""
+    on_large_host(1)  # which skips without user namespaces
+    log = run("unshare", "-r", *RUN, sys.executable, "-c", code, CACHEBUDGET_LOG=1).stderr
+    assert log.index("loading") < log.index("sandboxes itself")
 
 
 def test_under_an_inherited_filter_the_daemon_is_not_asked(daemon):

@@ -3,7 +3,13 @@
 
 int promised_team(void);
 int default_team(void);
+int limited_team(int count);
 int asked_team(int count, int is_parallel);
+
+int limited_team(int count) {
+    omp_set_num_threads(count);
+    return default_team();
+}
 
 int promised_team(void) {
     return omp_get_max_threads();
