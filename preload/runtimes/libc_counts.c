@@ -45,6 +45,15 @@ static void after_get_nprocs(struct call *call) {
     call->result.number = (int)count_for(call, call->result.number);
 }
 
+/* Old glibcs choose their own at run time, so only libdl could find it. */
+static int count_bits(size_t size, const unsigned char *mask) {
+    int count = 0;
+
+    for (size_t i = 0; i < size; i++)
+        count += __builtin_popcount(mask[i]);
+    return count;
+}
+
 static void after_cpu_count(struct call *call) {
     long count = count_for(call, call->result.number);
 
@@ -73,7 +82,7 @@ static void hook_counts(const struct object *object, unsigned ways, const struct
     } hooks[] = {
         {BY_SYSCONF, "sysconf", {.before = before_sysconf, .after = after_sysconf}},
         {BY_SYSCONF, "get_nprocs", {.after = after_get_nprocs}},
-        {BY_CPU_COUNT, "__sched_cpucount", {.after = after_cpu_count}},
+        {BY_CPU_COUNT, "__sched_cpucount", {.after = after_cpu_count, .target = count_bits}},
         {BY_HINT, hints[0], {.after = after_get_nprocs, .target = true_hint}},
         {BY_HINT, hints[1], {.after = after_get_nprocs, .target = true_hint}},
         {BY_NO_AFFINITY, "sched_getaffinity", {.before = before_get_affinity}},

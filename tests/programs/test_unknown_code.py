@@ -84,7 +84,7 @@ def test_a_lazy_import_is_not_bound_to_another_openmp(job, stack):
     worker = job.worker(stack("debian_openmp"))
     worker.ask("_ = ctypes.CDLL('libgomp.so.1', os.RTLD_GLOBAL)")
     worker.ask("dlopen = ctypes.CDLL(None).dlopen; dlopen.restype = ctypes.c_void_p")
-    worker.ask(f"handle = dlopen(b'{NATIVE}/libteams-clang.so', os.RTLD_LAZY | os.RTLD_DEEPBIND)")
+    worker.ask(f"handle = dlopen(b'{NATIVE}/libteams-clang.so', os.RTLD_LAZY)")
     assert worker.ask("ctypes.CDLL('', handle=handle).limited_team(3)") == 3
 
 
