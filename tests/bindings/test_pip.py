@@ -21,6 +21,7 @@ print(json.dumps({
     "libraries": sorted({line.split(None, 5)[5].strip() for line in open("/proc/self/maps")
                          if "libcachebudget" in line})}))
 """
+HINT = "import ctypes; print(ctypes.CDLL('libstdc++.so.6')._ZNSt6thread20hardware_concurrencyEv())"
 FOLLOW = "import cachebudget; print(cachebudget.follow())"
 
 
@@ -44,8 +45,7 @@ def check(venv):
     assert all(path.startswith(f"{venv}/") for path in seen["libraries"])
     assert [path.rsplit("/", 1)[1] for path in seen["libraries"]] == [
         "libcachebudget-preload.so", "libcachebudget-plan.so.0", "libcachebudget.so.0"]
-    assert run("cachebudget", "run", "--", "python", "-c", "import os; print(os.cpu_count())",
-               **variables) == "1\n"
+    assert run("cachebudget", "run", "--", "python", "-c", HINT, **variables) == "1\n"
     assert run("python", "-c", FOLLOW, **variables) == "True\n"
 
 
