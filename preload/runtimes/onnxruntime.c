@@ -43,17 +43,15 @@ static int open_text(const char *text) {
     return write(writer, text, strlen(text)) == (ssize_t)strlen(text) ? take_fd(&reader) : -1;
 }
 
-static bool before_open(struct call *call) {
-    return strcmp(call->arguments[0].pointer, PRESENT_CPUS) == 0;
-}
-
 static void after_open(struct call *call) {
     KEEP_ERRNO;
     DEFER_CANCEL;
     const struct runtime *runtime = call->hook->context;
     char list[16] = "0-";
 
-    if (call->result.number < 0 || !runtime_variable(runtime))
+    /* Only a path that the kernel has accepted is safe to read. */
+    if (call->result.number < 0 || strcmp(call->arguments[0].pointer, PRESENT_CPUS) != 0 ||
+        !runtime_variable(runtime))
         return;
     struct cachebudget_snapshot *snapshot = budget_snapshot();
     if (!snapshot)
@@ -72,7 +70,7 @@ static void after_open(struct call *call) {
 }
 
 void onnxruntime_attach(const struct runtime *runtime, const struct object *object) {
-    struct hook hook = {before_open, after_open, .context = (void *)runtime};
+    struct hook hook = {.after = after_open, .context = (void *)runtime};
 
     hook_function(object, "open", hook);
     hook_function(object, "open64", hook);

@@ -7,6 +7,7 @@
 long online_cpus(void);
 long read_present_cpus(char *text, size_t size);
 int pin_to(unsigned cpu);
+int open_path(const char *path);
 
 long online_cpus(void) {
     return sysconf(_SC_NPROCESSORS_ONLN);
@@ -18,6 +19,10 @@ long read_present_cpus(char *text, size_t size) {
 
     close(fd);
     return length;
+}
+
+int open_path(const char *path) {
+    return open(path, O_RDONLY);
 }
 
 int pin_to(unsigned cpu) {

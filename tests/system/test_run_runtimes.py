@@ -1,5 +1,6 @@
 """Runtimes that count CPUs in their own way, under a quota that they cannot see."""
 
+import errno
 import os
 import re
 import shutil
@@ -132,6 +133,13 @@ def test_only_onnx_runtime_reads_a_shorter_list_and_is_not_pinned(daemon, scratc
                    for name in ("libonnxruntime.so.1", "libother.so"))
     assert group.answers(*RUN, *ours, **ANY_CPU) == ["0-1", len(os.sched_getaffinity(0))]
     assert group.answers(*RUN, *other) == answers(*other)
+
+
+def test_onnx_runtime_gets_the_kernels_error_for_a_bad_path(scratch):
+    library = shutil.copy(HELPERS / "runtime.so", scratch / "libonnxruntime.so.1")
+    code = (f"import ctypes; library = ctypes.CDLL('{library}', use_errno=True); "
+            "print([library.open_path(None), ctypes.get_errno()])")
+    assert answers(*RUN, *python(code)) == [-1, errno.EFAULT]
 
 
 def test_onnx_runtimes_list_has_no_cpu_beyond_its_length(daemon, scratch):
