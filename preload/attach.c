@@ -56,8 +56,9 @@ static void give_start_count(const struct runtime *runtime, const struct object 
     if (runtime) {
         libc_counts_attach(runtime, object);
         variables_attach(runtime, object);
-        if (adapter_of(runtime).start)
-            adapter_of(runtime).start(runtime, object);
+        struct adapter adapter = adapter_of(runtime);
+        if (adapter.start)
+            adapter.start(runtime, object);
     }
     if (is_opted_in) /* last, as a later hook takes an earlier one's place */
         libc_counts_opt_in(object);
@@ -67,8 +68,9 @@ static void make_live(const struct runtime *runtime, const struct object *object
     ffi_attach(object);
     if (blas_attach(object))
         return;
-    if (adapter_of(runtime).live) {
-        adapter_of(runtime).live(runtime, object);
+    struct adapter adapter = adapter_of(runtime);
+    if (adapter.live) {
+        adapter.live(runtime, object);
     } else if (!object_symbol(object, "omp_get_max_threads")) { /* OpenMP may call itself */
         openmp_attach(object);
         if (!runtime)

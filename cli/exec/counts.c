@@ -45,13 +45,13 @@ struct counts counts_for(const struct cachebudget_snapshot *snapshot, uint32_t s
         limit_to_cores(snapshot, &budget);
     struct job_share job = job_share(&budget, environ);
     uint64_t all_shares = (uint64_t)MAX(1, inherited_count(SHARE)) * share;
+    uint32_t processes = part_of(budget, budget.threads_ceil, 1);
 
     return (struct counts){
         .lockstep = part_of(budget, budget.threads, share),
         .independent = part_of(budget, budget.threads_ceil, share),
-        .processes = part_of(budget, budget.threads_ceil, 1),
-        .script = inherited_count(SHARE) > 1 ? part_of(budget, budget.threads_ceil, 1)
-                                             : MIN(budget.threads_ceil, job.stated),
+        .processes = processes,
+        .script = inherited_count(SHARE) > 1 ? processes : MIN(budget.threads_ceil, job.stated),
         .share = (uint32_t)MIN(MAX(all_shares, job.ranks), UINT32_MAX),
         .cpus = per_core ? budget.cores : budget.cpus,
         .cores = budget.cores,
