@@ -9,10 +9,17 @@ struct task *scheduler_add(struct scheduler *scheduler, struct task *parent, str
     struct task *added = &scheduler->tasks[scheduler->task_count++];
 
     *added = task;
-    added->parent = parent;
+    added->parent = added->queue = parent;
+    while (added->queue && !added->queue->weight)
+        added->queue = added->queue->parent;
     if (parent) {
         added->next = parent->children;
         parent->children = added;
+    }
+    if (parent && (!task.is_cgroup || task.weight)) {
+        added->runtime = added->queue->floor;
+        added->next_queued = added->queue->queued;
+        added->queue->queued = added;
     }
     return added;
 }
@@ -36,7 +43,7 @@ static bool run_one_thread(struct task *task, bool *is_busy);
 static bool run_child(struct task *cgroup, bool *is_busy) {
     for (;;) {
         struct task *first = NULL;
-        for (struct task *child = cgroup->children; child; child = child->next)
+        for (struct task *child = cgroup->queued; child; child = child->next_queued)
             if (!child->is_exhausted && (!first || child->runtime < first->runtime))
                 first = child;
         if (!first)
@@ -59,8 +66,26 @@ static bool run_one_thread(struct task *task, bool *is_busy) {
         task->used_ms += TICK_MS;
         task->period_used_ms += TICK_MS;
         task->runtime += tick_runtime(task);
+        for (struct task *above = task->parent; above != task->queue; above = above->parent)
+            above->used_ms += TICK_MS;
     }
     return ran;
+}
+
+/* A thread that keeps its CPU has no tick, and is counted only by another CPU's remote tick. */
+static uint64_t uncounted_ms(const struct scheduler *scheduler, const struct task *task) {
+    uint64_t sum = 0;
+
+    for (const struct task *child = task->children; child; child = child->next)
+        sum += uncounted_ms(scheduler, child);
+    for (unsigned i = 0; !task->is_cgroup && task->running == task->ran && i < task->ran; i++)
+        sum += MIN(scheduler->now_ms - task->steady_since_ms,
+                   (scheduler->now_ms + i * scheduler->stagger_ms) % REMOTE_TICK_MS);
+    return sum;
+}
+
+uint64_t scheduler_counted_ms(const struct scheduler *scheduler, const struct task *task) {
+    return task->used_ms - (scheduler->is_nohz_full ? uncounted_ms(scheduler, task) : 0);
 }
 
 unsigned scheduler_tick(struct scheduler *scheduler) {
@@ -71,7 +96,10 @@ unsigned scheduler_tick(struct scheduler *scheduler) {
          task++) {
         /* Time that a task could not use is not saved up. */
         if (task->parent && task->is_exhausted)
-            task->runtime = MAX(task->runtime, task->parent->floor - tick_runtime(task));
+            task->runtime = MAX(task->runtime, task->queue->floor - tick_runtime(task));
+        if (task->running != task->ran || task->running < task->runnable)
+            task->steady_since_ms = scheduler->now_ms;
+        task->ran = task->running;
         task->running = 0;
         task->is_exhausted = !task->is_cgroup && !task->runnable;
         if (scheduler->now_ms % PERIOD_MS == 0)
