@@ -7,6 +7,16 @@
 #include "core/load/controller.h"
 #include "core/load/fair.h"
 
+/* Beside heavy cgroups none runs without waiting. Half still get half of what all would, or more.
+ */
+#define THREADS_PORTION_MIN 0.5F
+
+/* Less than this, summed over the CPUs, is the system's own noise. */
+#define NO_CPU 0.25F
+
+/* It stretches the filter's 0.4 s to more than the two seconds that a late counter can take. */
+#define LATE_SLOWDOWN 6
+
 struct division {
     struct model *model;
     const struct domain *domain;
@@ -73,11 +83,14 @@ static void sum_usage(const struct node *node, float *following, float *foreign)
         sum_usage(child, following, foreign);
 }
 
-/* No counter says who uses which CPU, so the guesses are scaled to what the CPUs show. */
+/*
+ * No counter says who uses which CPU, and under nohz_full none says who uses them now. So the
+ * guesses are scaled to what the CPUs show.
+ */
 static float scale_foreign(const struct model *model, const struct domain *domain) {
     float following = 0, foreign = 0;
 
-    if (domain == &model->all)
+    if (domain == &model->all && !model->is_nohz_full)
         return 1;
     sum_usage(&model->root, &following, &foreign);
     return foreign > 0 ? MAX(0, domain->busy - following) / foreign : 0;
@@ -144,6 +157,17 @@ static bool set_ceiling(struct pool *pool, float quota) {
     return pool->ceiling != before;
 }
 
+/*
+ * Under nohz_full, other work shows in the CPUs' idle time up to two seconds before it shows in its
+ * cgroup, and is the root's meanwhile. It may be within our quota, so room must last to be
+ * believed.
+ */
+static float evidence_seconds(const struct model *model, const struct pool *pool, float taken) {
+    bool may_be_late = model->is_nohz_full && model->root.foreign > NO_CPU;
+
+    return model->seconds / (may_be_late && taken < (float)pool->taken.value ? LATE_SLOWDOWN : 1);
+}
+
 static void set_allowance(struct node *node, struct pool *pool, struct offer offer,
                           struct division *division) {
     const struct pool sum = sum_pools(node, division);
@@ -167,7 +191,7 @@ static void set_allowance(struct node *node, struct pool *pool, struct offer off
         exact += division->remainder;
     pool->exact = MAX(1, MIN(exact, ceiling));
     float taken = ceiling - pool->exact;
-    if (filter_update(&pool->taken, taken, division->model->seconds)) {
+    if (filter_update(&pool->taken, taken, evidence_seconds(division->model, pool, taken))) {
         node->needs_deal = true;
         pool->cause = inside >= taken / 2 ? CACHEBUDGET_LOAD_GROUP : offer.cause;
     }
@@ -175,10 +199,62 @@ static void set_allowance(struct node *node, struct pool *pool, struct offer off
         division->remainder = (float)filter_target(&pool->taken, taken) - taken;
 }
 
-static void divide(struct node *node, struct offer offer, struct division *division) {
-    struct claim *claims = division->claims;
-    size_t count = 0;
+/*
+ * Each of a cgroup's own threads weighs as much as a child of the default weight. So together they
+ * weigh as many as can run without waiting beside the children.
+ */
+static float weigh_threads(const struct node *node, float cpus, const struct division *division) {
+    bool hides_children = !node->path || node->hides_children;
+    float threads = cpus;
 
+    for (const struct node *child = node->children; child; child = child->next) {
+        threads -= MIN(child->demand, child->weight / DEFAULT_WEIGHT);
+        hides_children |= child->is_followed && !child->counter.is_known;
+    }
+    /* What looks like its own threads may then be any number of cgroups. */
+    if (hides_children && !node->followers)
+        return DEFAULT_WEIGHT;
+    threads = MAX(threads, MAX(cpus * THREADS_PORTION_MIN, foreign_usage(node, division)));
+    return MAX(1, threads) * DEFAULT_WEIGHT;
+}
+
+/*
+ * Whether the threads in and below it compete as if they were its parent's. Followers that sample
+ * for themselves agree only level by level, since none sees into the others' branches.
+ */
+static bool is_merged(const struct node *node, const struct model *model) {
+    return node->is_weightless &&
+           !(model->is_local && (node->is_followed || node->follows_apart || node->has_children));
+}
+
+/*
+ * Where threads compete, each cgroup with followers has one claim, and all other threads share the
+ * first, however many cgroups they are in. Returns the end of the claims.
+ */
+static struct claim *add_claims(struct node *node, float weight, struct claim *end,
+                                const struct division *division) {
+    if (node->followers)
+        *end++ = (struct claim){node->own_demand, weight, .offer = &node->own_offer};
+    else
+        division->claims->demand += node->own_demand;
+    for (struct node *child = node->children; child; child = child->next)
+        if (is_merged(child, division->model))
+            end = add_claims(child, weight, end, division);
+        else if (child->is_followed || child->demand > 0)
+            *end++ = (struct claim){child->demand, child->is_weightless ? weight : child->weight,
+                                    .offer = &child->offer};
+    return end;
+}
+
+static void set_offers(struct node *node, float cpus, const struct division *division) {
+    struct claim *claims = division->claims;
+    float weight = weigh_threads(node, cpus, division), unused;
+
+    *claims = (struct claim){0, weight, .offer = &unused};
+    fair_offers(claims, (size_t)(add_claims(node, weight, claims + 1, division) - claims), cpus);
+}
+
+static void divide(struct node *node, struct offer offer, struct division *division) {
     bool has_quota = division->domain == &division->model->all && node->quota > 0;
     bool is_bound = has_quota && node->quota < offer.cpus;
     float outer_remainder = division->remainder;
@@ -190,12 +266,8 @@ static void divide(struct node *node, struct offer offer, struct division *divis
         division->remainder = 0;
     }
 
-    /* A cgroup's own tasks weigh as much as one child. */
-    claims[count++] = (struct claim){node->own_demand, DEFAULT_WEIGHT, .offer = &node->own_offer};
-    for (struct node *child = node->children; child; child = child->next)
-        if (child->is_followed || child->demand > 0)
-            claims[count++] = (struct claim){child->demand, child->weight, .offer = &child->offer};
-    fair_offers(claims, count, offer.cpus);
+    if (!is_merged(node, division->model))
+        set_offers(node, offer.cpus, division);
 
     offer.cpus = node->own_offer;
     for (struct pool *pool = node->pools; pool; pool = pool->next)
@@ -211,7 +283,7 @@ static void divide(struct node *node, struct offer offer, struct division *divis
 }
 
 int allowances_update(struct model *model) {
-    AUTO_FREE struct claim *claims = malloc((model->node_count + 1) * sizeof *claims);
+    AUTO_FREE struct claim *claims = malloc((model->node_count + 2) * sizeof *claims);
     if (!claims)
         return -ENOMEM;
 

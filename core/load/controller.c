@@ -19,16 +19,20 @@ static void add_to_pool(const struct follower *follower) {
     }
 }
 
-/* Returns the node's usage, which is at least that of its parts: it may have no counter. */
-static float add_up(struct node *node) {
+/*
+ * Returns the node's usage, which is at least that of its parts: it may have no counter. Adds to
+ * *uncounted_above what the counters lack of the followers' usage.
+ */
+static float add_up(struct node *node, float *uncounted_above) {
     const struct follower *heaviest = NULL;
-    float parts = 0;
+    float parts = 0, uncounted = 0;
 
     for (struct pool *pool = node->pools; pool; pool = pool->next)
         pool->usage = pool->demand = pool->offered = pool->light_usage = pool->best_speed = 0;
     for (const struct follower *follower = node->followers; follower; follower = follower->next) {
         add_to_pool(follower);
         parts += follower->usage;
+        uncounted += follower->uncounted;
         /* These take no share, but many add up. One is left out, so none counts against itself. */
         if (!follower->wanted.value && !follower->wants_more && follower->usage < FILTER_IN_USE) {
             follower->pool->light_usage += follower->usage;
@@ -40,8 +44,10 @@ static float add_up(struct node *node) {
         heaviest->pool->light_usage -= heaviest->usage;
 
     for (struct node *child = node->children; child; child = child->next)
-        parts += add_up(child);
-    node->foreign = MAX(0, node->usage - parts);
+        parts += add_up(child, &uncounted);
+    /* The root's usage is from the CPUs' idle time, which is never late. */
+    node->foreign = MAX(0, node->usage + (node->parent ? uncounted : 0) - parts);
+    *uncounted_above += uncounted;
     return parts + node->foreign;
 }
 
@@ -82,7 +88,7 @@ void controller_update(struct model *model) {
         forget_load(&model->root);
         return;
     }
-    add_up(&model->root);
+    add_up(&model->root, &(float){0});
     if (allowances_update(model) == 0)
         update_shares(&model->root, model->seconds);
 }

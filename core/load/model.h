@@ -21,6 +21,9 @@ struct counter {
     bool is_known;
 };
 
+/* Enough readings to reach back over LATE_WINDOW_MS, at the shortest interval. */
+#define HISTORY_LENGTH 11
+
 /* A set of CPUs that some follower or cgroup is confined to. Equal sets are one domain. */
 struct domain {
     struct domain *next;
@@ -62,13 +65,16 @@ struct follower {
     unsigned users; /* at 0, the next model_prune() frees it */
 
     struct counter counter;
-    float usage; /* sampled */
+    float usage;     /* sampled */
+    float uncounted; /* sampled: how much of that its cgroups' usage lacks, under nohz_full */
     bool has_exited;
 
     bool wants_more; /* than its share */
     struct filter wanted;
     unsigned dealt;
     struct cachebudget_share share;
+
+    struct counter late_counter, history[HISTORY_LENGTH]; /* under nohz_full */
 };
 
 /* A cgroup that has followers in or below it, or a sibling of one. The root is the host. */
@@ -87,10 +93,15 @@ struct node {
     struct domain *domain;            /* sampled */
     float own_following, following; /* sampled: the usage of its followers, and with those below */
     bool follows_apart;             /* sampled: it has followers that sample for themselves */
+    bool is_weightless;  /* sampled: it has no cpu controller, so its threads compete singly */
+    bool has_children;   /* sampled: there are cgroups below it, listed or not */
+    bool hides_children; /* sampled: it has more than could be listed */
 
     /* The controller's. Foreign usage is that of its own tasks that do not follow. */
     float foreign, own_demand, demand, own_offer, offer;
     bool needs_deal;
+
+    struct counter history[HISTORY_LENGTH]; /* under nohz_full */
 };
 
 struct cpu_sample {
@@ -103,6 +114,7 @@ struct model {
     struct node root;
     unsigned node_count;
     bool unified;
+    bool is_nohz_full; /* sampled: some CPUs run without a timer tick */
     bool is_local;     /* it is one follower's own, and has only the followers of that cgroup */
     struct domain all; /* heads the list of domains */
     unsigned domain_count, domain_cpus;

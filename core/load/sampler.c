@@ -13,6 +13,9 @@
 
 #define PROC_MAGIC 0x9fa0 /* from <linux/magic.h>, which not every libc's toolchain has */
 
+/* Its name and `.`; each directory below it adds its `..`. */
+#define EMPTY_DIRECTORY_LINKS 2
+
 /* How many times its cost lies between samples. It leaves room for the wake-ups. */
 #define INTERVAL_BY_COST 115
 
@@ -26,6 +29,15 @@
 /* A quiet cgroup is read only while its parent has usage that the others do not explain. */
 #define QUIET_USAGE 0.02F
 #define UNEXPLAINED_USAGE 0.2F
+
+/* The kernel's ids of a process's CPU clocks are its inverted pid, and then three bits for which.
+ */
+#define CLOCK_IDS_A_PROCESS 8
+
+enum cpu_clock {
+    CPU_CLOCK_PROFILE = 0,   /* user and system time: coarse, but current under nohz_full too */
+    CPU_CLOCK_SCHEDULER = 2, /* exact, and what cgroups count */
+};
 
 struct sampling {
     struct model *model;
@@ -50,8 +62,10 @@ static void read_settings(struct sampling *sampling, struct node *node) {
     struct limits limits;
     uint64_t weight;
 
+    bool has_weight =
+        read_number(sampling, node, unified ? "cpu.weight" : "cpu.shares", "", &weight);
     node->weight = DEFAULT_WEIGHT;
-    if (read_number(sampling, node, unified ? "cpu.weight" : "cpu.shares", "", &weight))
+    if (has_weight)
         node->weight = (float)MAX(1, (uint32_t)weight) * (unified ? 1 : DEFAULT_WEIGHT / 1024);
 
     /* As a mount point of its own, so that no ancestor is read. Followers bring their CPUs. */
@@ -67,6 +81,7 @@ static void read_settings(struct sampling *sampling, struct node *node) {
     limits_read(sampling->tree, &cgroup, &limits, NULL);
     node->quota =
         (float)(int64_t)limits.quota.quota_us / (float)MAX(1, (uint32_t)limits.quota.period_us);
+    node->is_weightless = !has_weight && node->quota == 0;
     if (!node->followers)
         node->domain = cpuset_count(&limits.cpus) >= sampling->model->cpu_count
                            ? node->parent->domain
@@ -79,8 +94,7 @@ static void read_cgroup(struct sampling *sampling, struct node *node) {
 
     if (read_number(sampling, node, unified ? "cpu.stat" : "cpuacct.usage",
                     unified ? "usage_usec " : "", &time)) {
-        node->usage =
-            counter_update(&node->counter, unified ? time * 1000 : time, sampling->now_ms);
+        node_usage_update(sampling->model, node, unified ? time * 1000 : time, sampling->now_ms);
     } else {
         node->usage = 0;
         node->is_listed = false;
@@ -92,29 +106,45 @@ static void read_cgroup(struct sampling *sampling, struct node *node) {
 }
 
 /* Any process may read another's CPU clock. This is clock_getcpuclockid() less its system call. */
-static void read_follower(struct follower *follower, uint32_t now_ms) {
+static bool read_clock(pid_t pid, enum cpu_clock clock, uint64_t *ns) {
     struct timespec time;
 
+    if (clock_gettime(~pid * CLOCK_IDS_A_PROCESS + (int)clock, &time) < 0)
+        return false;
+    *ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return true;
+}
+
+static void read_follower(const struct sampling *sampling, struct follower *follower) {
+    const struct model *model = sampling->model;
+    uint64_t scheduled = 0, profiled = 0;
+
     follower->has_exited =
-        follower->has_exited || clock_gettime(-8 * (follower->pid + 1) + 2, &time) < 0;
-    follower->usage =
-        follower->has_exited
-            ? 0
-            : counter_update(&follower->counter,
-                             (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec, now_ms);
+        follower->has_exited || !read_clock(follower->pid, CPU_CLOCK_SCHEDULER, &scheduled) ||
+        (model->is_nohz_full && !read_clock(follower->pid, CPU_CLOCK_PROFILE, &profiled));
+    if (follower->has_exited)
+        follower->usage = follower->uncounted = 0;
+    else
+        follower_usage_update(model, follower, model->is_nohz_full ? profiled : scheduled,
+                              scheduled, sampling->now_ms);
 }
 
 /* Returns the usage of the followers in and below it. */
-static float read_followers(struct node *node, uint32_t now_ms) {
+static float read_followers(const struct sampling *sampling, struct node *node) {
     node->own_following = 0;
     for (struct follower *follower = node->followers; follower; follower = follower->next) {
-        read_follower(follower, now_ms);
-        node->own_following += follower->usage;
+        read_follower(sampling, follower);
+        node->own_following += follower->usage - MIN(0, follower->uncounted);
     }
     node->following = node->own_following;
     for (struct node *child = node->children; child; child = child->next)
-        node->following += read_followers(child, now_ms);
+        node->following += read_followers(sampling, child);
     return node->following;
+}
+
+static bool is_listing_full(const struct sampling *sampling) {
+    return sampling->listed_count == LISTED_CHILDREN_MAX ||
+           sampling->model->node_count >= LISTED_NODES_MAX;
 }
 
 static bool add_child(void *context, const char *name) {
@@ -125,23 +155,27 @@ static bool add_child(void *context, const char *name) {
     if (PATH_JOIN(path, sampling->listed->path, name) == 0 &&
         tree_stat_directory(sampling->tree, path, &status) == 0) {
         struct node *child = model_child(sampling->model, sampling->listed, path, strlen(path));
-        if (child)
+        if (child) {
             child->is_listed = true;
+            child->has_children = status.st_nlink > EMPTY_DIRECTORY_LINKS;
+        }
         sampling->listed_count++;
     }
-    return sampling->listed_count == LISTED_CHILDREN_MAX ||
-           sampling->model->node_count >= LISTED_NODES_MAX;
+    return is_listing_full(sampling);
 }
 
 /* The children of the followers' own cgroup are part of their group, unless that is the root. */
 static void list_children(struct sampling *sampling, struct node *node) {
     if (!node->path || !node->is_followed || (node->parent && !node->children) ||
-        sampling->model->node_count >= LISTED_NODES_MAX || node->listing_in-- > 0)
+        node->listing_in-- > 0)
         return;
-    AUTO_CLOSE int fd = tree_open(sampling->tree, node->path, O_DIRECTORY);
     sampling->listed = node;
     sampling->listed_count = 0;
-    directory_find(fd, add_child, sampling);
+    if (!is_listing_full(sampling)) {
+        AUTO_CLOSE int fd = tree_open(sampling->tree, node->path, O_DIRECTORY);
+        directory_find(fd, add_child, sampling);
+    }
+    node->hides_children = is_listing_full(sampling);
     node->listing_in = LISTING_EVERY - 1;
 }
 
@@ -218,10 +252,18 @@ static bool has_real_counters(const struct tree *tree) {
     return tree->root || (statfs("/proc/stat", &status) == 0 && status.f_type == PROC_MAGIC);
 }
 
+/* The list is fixed at boot. With no such CPU it is empty, `(null)` or missing. */
+static bool has_nohz_full_cpus(struct tree *tree) {
+    return tree_read(tree, "/sys/devices/system/cpu/nohz_full", TREE_VALUE) == 0 &&
+           tree->text[0] >= '0' && tree->text[0] <= '9';
+}
+
 static void read_host(struct model *model, struct tree *tree) {
     uint64_t now_ns = monotonic_ns(), total = 0;
     float seconds = (float)(int64_t)(now_ns - model->sampled_ns) / 1e9F;
 
+    if (!model->sampled_ns)
+        model->is_nohz_full = has_nohz_full_cpus(tree);
     model->root.usage = 0;
     for (unsigned cpu = 0; cpu < model->cpu_count; cpu++) {
         model->cpus[cpu].is_online = false;
@@ -261,7 +303,7 @@ bool load_sampler_run(struct load_sampler *sampler, struct tree *tree) {
     read_host(model, tree);
     sampling.now_ms = coarse_ms();
     if (model->total_ticks) {
-        read_followers(&model->root, sampling.now_ms);
+        read_followers(&sampling, &model->root);
         read_children(&sampling, &model->root);
     }
     controller_update(model);

@@ -132,7 +132,12 @@ static void busy_loops(struct trial *trial) {
     for (unsigned phase = 0; phase < 3; phase++) {
         loops->threads = phase < 2 ? draw(trial, 1, cpus) : 0;
         run(trial);
-        expect_even_split(trial, count, cpus - loops->threads);
+        /* Falling in steps, it may stop one too high: that thread costs so many loops little. */
+        unsigned left = cpus - loops->threads, sum = 0;
+        for (unsigned i = 0; i < count; i++)
+            sum += trial->world.programs[i].share;
+        bool may_stop_short = trial->world.scheduler.is_nohz_full && left < cpus * 0.4;
+        expect_even_split(trial, count, left + (may_stop_short && sum > left));
     }
 }
 
@@ -221,19 +226,128 @@ static void hidden_neighbour(struct trial *trial) {
     expect(trial, program->share, cpus, cpus);
 }
 
+/* Its quota leaves the follower room, whatever the neighbour does. */
+static void under_a_quota(struct trial *trial) {
+    unsigned cpus = draw_machine(trial, 4), quota = draw(trial, 2, cpus / 2);
+    struct program *program = start(trial, world_cgroup(&trial->world, NULL, 100, quota), FOLLOWER);
+
+    start(trial, cgroup(trial, 100), BUSY(draw(trial, 1, cpus / 2)));
+    for (unsigned phase = 0; phase < 3; phase++) {
+        program->threads = phase == 1 ? 0 : ALL_THREADS;
+        run(trial);
+        expect(trial, program->share, quota, quota);
+        expect(trial, 1 + program->changed_ms, 1, 1);
+    }
+}
+
+/* Each of the follower's threads weighs as much as a whole cgroup, however many that one runs. */
+static void in_the_root(struct trial *trial) {
+    unsigned cpus = draw_machine(trial, 8), count = draw(trial, 1, MIN(8, cpus / 4));
+    struct program *program = start(trial, trial->world.scheduler.tasks, FOLLOWER);
+
+    for (unsigned i = 0; i < count; i++)
+        start(trial, cgroup(trial, 100), BUSY(cpus));
+    run(trial);
+    expect_about(trial, program->share, cpus - count);
+
+    /* As Kubernetes weighs its pods. With all its threads the follower would get nearly half. */
+    start(trial, cgroup(trial, 100 * cpus), BUSY(cpus));
+    run(trial);
+    expect(trial, program->share, cpus / 4.0, cpus / 2.0);
+}
+
+/* The other way round: against threads of the root cgroup, a cgroup's weight is worth few CPUs. */
+static void beside_the_root(struct trial *trial) {
+    unsigned cpus = draw_machine(trial, 8), worth = draw(trial, 1, cpus / 4);
+    struct program *program = start(trial, cgroup(trial, 100 * worth), FOLLOWER);
+    struct program *loops =
+        start(trial, trial->world.scheduler.tasks, BUSY(draw(trial, cpus / 2, cpus - worth)));
+
+    run(trial);
+    expect_about(trial, program->share, cpus - loops->threads);
+
+    loops->has_exited = true;
+    struct program *other = start(trial, trial->world.scheduler.tasks, FOLLOWER);
+    run(trial);
+    expect(trial, program->share, worth, cpus / 2.0);
+    expect(trial, program->share + other->share, cpus - 1, cpus);
+}
+
+/* The busy threads first leave room, and then fill the machine, where half is the follower's. */
+static void no_controller(struct trial *trial) {
+    unsigned cpus = draw_machine(trial, 16), count = draw(trial, 3, cpus / 4 < 8 ? 4 : 8);
+    struct task *slice = cgroup(trial, 0);
+    struct program *program = start(trial, world_cgroup(&trial->world, slice, 0, 0), FOLLOWER);
+
+    for (unsigned i = 0; i < count; i++)
+        start(trial, world_cgroup(&trial->world, slice, 0, 0), BUSY(0));
+    for (unsigned phase = 0; phase < 2; phase++) {
+        unsigned busy = phase ? cpus : cpus / 4;
+        for (unsigned i = 1; i <= count; i++)
+            program[i].threads = 1;
+        for (unsigned i = count; i < busy; i++)
+            program[draw(trial, 1, draw(trial, 1, count))].threads++;
+        run(trial);
+        expect_about(trial, program->share, MAX(cpus / 2, cpus - busy));
+    }
+}
+
+/* One may be in another slice. Only the daemon sees into both, and can still split them exactly. */
+static void followers_with_no_controller(struct trial *trial) {
+    unsigned cpus = draw_machine(trial, 16), count = draw(trial, 3, 5), sum = 0;
+    unsigned apart = draw(trial, 0, 1);
+    struct task *slices[] = {cgroup(trial, 0), cgroup(trial, 0)};
+
+    for (unsigned i = 0; i < count; i++)
+        start(trial, world_cgroup(&trial->world, slices[i < apart], 0, 0), FOLLOWER);
+    run(trial);
+    for (unsigned i = 0; i < count; i++) {
+        unsigned share = trial->world.programs[i].share;
+        if (trial->world.daemon || !apart)
+            expect_about(trial, share, (double)cpus / count);
+        sum += share;
+    }
+    unsigned rounding = trial->world.daemon ? 0 : count - 1;
+    expect(trial, sum, cpus - rounding, cpus + rounding);
+}
+
+/* Threads that compete are slowed alike, so each smaller count uncovers more of the others. */
+#define COMPETING .settling_ms = 2000
+
+/* A cgroup's counter is up to a second late, and is then judged over another second. */
+#define NOHZ_FULL .settling_ms = 3000, .is_nohz_full = true
+
 const struct scenario SCENARIOS[] = {
-    {"alone, steady or in bursts", alone, VISIBLE_TO_DAEMON, 0},
-    {"up to 63 workers that pause, resume and exit", workers, VISIBLE_TO_DAEMON, 0},
-    {"beside serial followers", serial_helpers, VISIBLE_TO_DAEMON, 0},
-    {"unequal affinities", affinities, VISIBLE_TO_DAEMON, 0},
-    {"busy loops in the group", busy_loops, VISIBLE_TO_DAEMON, 0},
-    {"siblings under one quota", shared_quota, VISIBLE_TO_DAEMON, 0},
-    {"up to 64 groups of unequal weight", weights, VISIBLE_TO_DAEMON, 0},
-    {"beside a tenant of idle followers", idle_tenant, VISIBLE_TO_DAEMON, 0},
-    {"a neighbour in random bursts", bursts, VISIBLE_TO_DAEMON, 1},
-    {"no daemon: workers", workers, VISIBLE_TO_CONTAINER, 0},
-    {"no daemon: busy loops in the group", busy_loops, VISIBLE_TO_CONTAINER, 0},
-    {"no daemon: siblings under one quota", shared_quota, VISIBLE_TO_HOST, 0},
-    {"no daemon: a hidden neighbour", hidden_neighbour, VISIBLE_TO_CONTAINER, 0},
-    {NULL, NULL, VISIBLE_TO_DAEMON, 0},
+    {"alone, steady or in bursts", alone, .visibility = VISIBLE_TO_DAEMON},
+    {"up to 63 workers that pause, resume and exit", workers, .visibility = VISIBLE_TO_DAEMON},
+    {"beside serial followers", serial_helpers, .visibility = VISIBLE_TO_DAEMON},
+    {"unequal affinities", affinities, .visibility = VISIBLE_TO_DAEMON},
+    {"busy loops in the group", busy_loops, .visibility = VISIBLE_TO_DAEMON},
+    {"siblings under one quota", shared_quota, .visibility = VISIBLE_TO_DAEMON},
+    {"up to 64 groups of unequal weight", weights, .visibility = VISIBLE_TO_DAEMON},
+    {"beside a tenant of idle followers", idle_tenant, .visibility = VISIBLE_TO_DAEMON},
+    {"a neighbour in random bursts", bursts, VISIBLE_TO_DAEMON, .late_changes = 1},
+    {"no daemon: workers", workers, .visibility = VISIBLE_TO_CONTAINER},
+    {"no daemon: busy loops in the group", busy_loops, .visibility = VISIBLE_TO_CONTAINER},
+    {"no daemon: siblings under one quota", shared_quota, .visibility = VISIBLE_TO_HOST},
+    {"no daemon: a hidden neighbour", hidden_neighbour, .visibility = VISIBLE_TO_CONTAINER},
+    {"threads compete: in the root cgroup", in_the_root, VISIBLE_TO_DAEMON, COMPETING},
+    {"threads compete: beside the root's", beside_the_root, VISIBLE_TO_DAEMON, COMPETING},
+    {"threads compete: no cpu controller", no_controller, VISIBLE_TO_DAEMON, COMPETING},
+    {"threads compete: followers", followers_with_no_controller, VISIBLE_TO_DAEMON, COMPETING},
+    {"threads compete, no daemon: in the root cgroup", in_the_root, VISIBLE_TO_HOST, COMPETING},
+    {"threads compete, no daemon: beside the root's", beside_the_root, VISIBLE_TO_HOST, COMPETING},
+    {"threads compete, no daemon: no cpu controller", no_controller, VISIBLE_TO_HOST, COMPETING},
+    {"threads compete, no daemon: followers", followers_with_no_controller, VISIBLE_TO_HOST,
+     .late_changes = 1, .settling_ms = 3000},
+    {"nohz_full: alone", alone, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full: workers", workers, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full: busy loops in the group", busy_loops, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full: under a quota, beside a neighbour", under_a_quota, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full: siblings under one quota", shared_quota, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full: groups of unequal weight", weights, VISIBLE_TO_DAEMON, NOHZ_FULL},
+    {"nohz_full, no daemon: alone", alone, VISIBLE_TO_CONTAINER, NOHZ_FULL},
+    {"nohz_full, no daemon: workers", workers, VISIBLE_TO_CONTAINER, NOHZ_FULL},
+    {"nohz_full, no daemon: busy loops in the group", busy_loops, VISIBLE_TO_CONTAINER, NOHZ_FULL},
+    {0},
 };

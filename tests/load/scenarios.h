@@ -18,6 +18,8 @@ struct scenario {
     void (*run)(struct trial *trial);
     enum visibility visibility;
     unsigned late_changes; /* allowed after settling: 1 by the contract, 0 where we can */
+    unsigned settling_ms;  /* if not the usual second */
+    bool is_nohz_full;
 };
 
 /* Ends with one that has no name. */

@@ -9,7 +9,6 @@
 #include "core/load/sampler.h"
 #include "tests/support/random.h"
 
-#define SETTLING_MS 1000
 #define STEADY_MS 10000
 
 /* Programs look at their share this often, as at the start of each batch. */
@@ -20,6 +19,8 @@ static struct model *new_model(const struct world *world) {
 
     assert(model);
     model_init(model);
+    model->is_local = world->visibility != VISIBLE_TO_DAEMON;
+    model->is_nohz_full = world->scheduler.is_nohz_full;
     model->cpu_count = world->scheduler.cpus;
     model->cpus = calloc(model->cpu_count, sizeof *model->cpus);
     return model;
@@ -100,8 +101,8 @@ static struct follower *join(struct world *world, struct model *model, struct pr
     return follower;
 }
 
-static float usage_of(const struct world *world, const struct task *task, struct counter *counter) {
-    return counter_update(counter, task->used_ms * 1000000, world->scheduler.now_ms);
+static uint64_t counted_ns(const struct world *world, const struct task *task) {
+    return scheduler_counted_ms(&world->scheduler, task) * 1000000;
 }
 
 static bool has_followers(const struct world *world, const struct task *cgroup) {
@@ -119,19 +120,25 @@ static void sample_cgroups(struct world *world, struct model *model, struct node
     if (node->path) {
         struct task *cgroup =
             &world->scheduler.tasks[strtol(strrchr(node->path, '/') + 1, NULL, 10)];
-        node->weight = (float)cgroup->weight;
+        node->weight = cgroup->weight ? (float)cgroup->weight : DEFAULT_WEIGHT;
+        node->is_weightless = !cgroup->weight;
         node->quota = (float)cgroup->quota;
         node->follows_apart = !world->daemon && !node->is_followed && has_followers(world, cgroup);
         if (node->parent)
-            node->usage = usage_of(world, cgroup, &node->counter);
-        for (struct task *child = cgroup->children; child && node->is_followed; child = child->next)
-            if (child->is_cgroup) {
+            node_usage_update(model, node, counted_ns(world, cgroup), world->scheduler.now_ms);
+        for (struct task *child = cgroup->children; child; child = child->next) {
+            node->has_children |= child->is_cgroup;
+            if (child->is_cgroup && node->is_followed) {
                 size_t length = (size_t)(write_path(world, child, path) - path);
                 model_child(model, node, path, length)->is_listed = true;
             }
+        }
     }
-    for (struct follower *follower = node->followers; follower; follower = follower->next)
-        follower->usage = usage_of(world, world->programs[follower->pid].task, &follower->counter);
+    for (struct follower *follower = node->followers; follower; follower = follower->next) {
+        const struct task *task = world->programs[follower->pid].task;
+        follower_usage_update(model, follower, task->used_ms * 1000000, counted_ns(world, task),
+                              world->scheduler.now_ms);
+    }
     for (struct node *child = node->children; child; child = child->next)
         sample_cgroups(world, model, child);
 }
@@ -231,7 +238,7 @@ struct outcome world_run(struct world *world) {
     unsigned start_ms = world->scheduler.now_ms;
     struct outcome outcome = {0};
 
-    run_for(world, SETTLING_MS);
+    run_for(world, world->settling_ms);
     for (unsigned i = 0; i < world->program_count; i++)
         if (world->programs[i].changes)
             outcome.settle_ms = MAX(outcome.settle_ms, world->programs[i].changed_ms - start_ms);

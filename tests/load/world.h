@@ -33,6 +33,7 @@ struct outcome {
 struct world {
     uint64_t seed;
     enum visibility visibility;
+    unsigned settling_ms;
     struct scheduler scheduler;
     struct program programs[TASKS_MAX];
     unsigned program_count;
@@ -44,7 +45,7 @@ struct world {
 void world_init(struct world *world, unsigned cpus);
 void world_release(struct world *world);
 
-/* A NULL parent is the root. */
+/* A NULL parent is the root. With a weight of 0 it has no cpu controller. */
 struct task *world_cgroup(struct world *world, struct task *parent, unsigned weight,
                           unsigned quota);
 
@@ -52,5 +53,5 @@ struct task *world_cgroup(struct world *world, struct task *parent, unsigned wei
 struct program *world_start(struct world *world, struct task *cgroup, unsigned cpus,
                             struct program program);
 
-/* Runs for eleven seconds. Changes within the first count as settling. */
+/* Runs for settling_ms, and then for ten seconds more. */
 struct outcome world_run(struct world *world);

@@ -1,6 +1,7 @@
 /* The parts of threads_now. tests/load/ has the whole controller on a simulated kernel. */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "client/client.h"
@@ -144,6 +145,89 @@ ROOT_TEST(weights_quotas_and_siblings_of_v1) {
     check_settings(root, false);
 }
 
+/* While this is not 0 it is the time, and every process keeps four CPUs busy under nohz_full. */
+static uint64_t made_up_ms;
+
+static uint64_t late_cpu_ms(void) {
+    return 4 * (made_up_ms - made_up_ms % 1024);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    bool is_schedulers = (clock & 3) == 2;
+    uint64_t ms = clock >= 0 ? made_up_ms : is_schedulers ? late_cpu_ms() : 4 * made_up_ms;
+    long parts[2] = {(long)(ms / 1000), (long)(ms % 1000) * 1000000};
+
+    if ((!made_up_ms || clock == CLOCK_THREAD_CPUTIME_ID) &&
+        syscall(SYS_clock_gettime, clock, parts) < 0)
+        return -1;
+    *time = (struct timespec){.tv_sec = parts[0], .tv_nsec = parts[1]};
+    return 0;
+}
+
+/* The follower's least share in five seconds. It has a quota of four of the busy CPUs. */
+static unsigned least_share(const struct fake_root *root, const char *nohz_full, unsigned cpus) {
+    CLEANUP(tree_release) struct tree tree = {.root = root->path};
+    struct load_sampler sampler;
+    unsigned least = UINT_MAX;
+    char text[256];
+
+    fake_write(root, nohz_full, "/sys/devices/system/cpu/nohz_full");
+    fake_write(root, "400000 100000", "/cgroup/job/cpu.max");
+    load_sampler_init(&sampler);
+    const struct follower *follower = join(&sampler, "/cgroup/job", true);
+    for (made_up_ms = 100; made_up_ms < 5000; made_up_ms += 100) {
+        char *end = stpcpy(text, "cpu  0");
+        for (unsigned cpu = 0; cpu < cpus; cpu++)
+            end += sprintf(end, "\ncpu%u %u 0 0 1", cpu, (unsigned)made_up_ms / 10);
+        fake_write(root, text, "/proc/stat");
+        snprintf(text, sizeof text, "usage_usec %u000", (unsigned)late_cpu_ms());
+        fake_write(root, text, "/cgroup/job/cpu.stat");
+        load_sampler_run(&sampler, &tree);
+        least = MIN(least, follower->share.threads);
+    }
+    made_up_ms = 0;
+    model_release(&sampler.model);
+    return least;
+}
+
+ROOT_TEST(late_time_is_the_followers_own_where_the_host_has_nohz_full) {
+    assert_int_equal(least_share(root, "1-3\n", 4), 4);
+    assert_int_equal(least_share(root, "1-7\n", 8), 4);
+    assert_in_range(least_share(root, "(null)\n", 4), 1, 2);
+    assert_in_range(least_share(root, "\n", 4), 1, 2);
+}
+
+ROOT_TEST(a_cgroup_with_no_weight_is_told_from_one_of_the_default) {
+    struct load_sampler sampler;
+
+    fake_write(root, "100", "/cgroup/pod/cpu.weight");
+    load_sampler_init(&sampler);
+    const struct node *job = join(&sampler, "/cgroup/pod/job", true)->node, *pod = job->parent;
+    run_samples(root, &sampler, true);
+    assert_true(job->is_weightless && !pod->is_weightless && pod->next->is_weightless);
+    assert_false(sampler.model.root.hides_children);
+    model_release(&sampler.model);
+}
+
+/* Beside the root cgroup, which seems to keep the four CPUs busy. */
+static float offer_to_job(const struct fake_root *root) {
+    struct load_sampler sampler;
+
+    load_sampler_init(&sampler);
+    const struct node *job = join(&sampler, "/cgroup/job", false)->node;
+    run_samples(root, &sampler, true);
+    float offer = job->own_offer;
+    model_release(&sampler.model);
+    return offer;
+}
+
+ROOT_TEST(work_is_taken_for_the_roots_threads_only_where_cgroups_have_counters) {
+    fake_write(root, "1024", "/cgroup/job/cpu.shares");
+    assert_true(is_near(offer_to_job(root), 2));
+    fake_write(root, "0", "/cgroup/job/cpuacct.usage");
+    assert_true(offer_to_job(root) < 1.5F);
+}
+
 ROOT_TEST(a_host_of_siblings_is_listed_only_in_part) {
     struct load_sampler sampler;
 
@@ -153,6 +237,7 @@ ROOT_TEST(a_host_of_siblings_is_listed_only_in_part) {
     join(&sampler, "/cgroup/job", true);
     run_samples(root, &sampler, true);
     assert_in_range(sampler.model.node_count, 200, 300);
+    assert_true(sampler.model.root.hides_children);
     model_release(&sampler.model);
 }
 
