@@ -7,15 +7,33 @@
 #include "core/load/controller.h"
 #include "core/load/fair.h"
 
-/* Beside heavy cgroups none runs without waiting. Half still get half of what all would, or more.
- */
+/* Beside heavy cgroups every thread waits. Half as many still get over half of what all would. */
 #define THREADS_PORTION_MIN 0.5F
 
-/* Less than this, summed over the CPUs, is the system's own noise. */
+/* CPUs that are idle, or in use, for less than this in all show only the scheduler's gaps. */
 #define NO_CPU 0.25F
 
+/* Clearly more than one CPU: more than rounding leaves idle, or than one thread can use. */
+#define OVER_ONE_CPU 1.25F
+
+/* A pool that gets less than this of its threads' time was offered too much. */
+#define SLOWED_SPEED 0.8F
+
+/* The same once it has shrunk to what it got. Lower, since fewer threads get less again. */
+#define SLOWED_AGAIN_SPEED 0.5F
+
+/* An offer is used up but for this fraction and these CPUs, which balancing and rounding lose. */
+#define USED_UP_FRACTION 0.02F
+#define USED_UP_CPUS 0.15F
+
+/* Of the CPUs that two pools have in common, neither is known to get more than the other. */
+#define OVERLAP_PORTION 0.5F
+
 /* It stretches the filter's 0.4 s to more than the two seconds that a late counter can take. */
-#define LATE_SLOWDOWN 6
+#define LATE_SLOWDOWN 6.0F
+
+/* Beside one for each node: the root's followers, and the threads that do not follow. */
+#define EXTRA_CLAIMS 2
 
 struct division {
     struct model *model;
@@ -72,7 +90,7 @@ static float pool_demand(const struct pool *pool, const struct division *divisio
     /* The scheduler moves a wider pool's threads aside where it can. */
     if (covers(pool, division))
         return MAX(0, pool->usage - (count - common));
-    return MIN(pool->demand, count) * common / count / 2;
+    return MIN(pool->demand, count) * common / count * OVERLAP_PORTION;
 }
 
 static void sum_usage(const struct node *node, float *following, float *foreign) {
@@ -123,10 +141,10 @@ static float correct_guess(struct pool *pool, const struct pool *sum, float used
     float idle = (float)pool->domain->count - pool->domain->busy;
     bool has_adapted = pool->obtained > 0 && sum->offered <= pool->obtained + 1;
 
-    if (idle > 1.25F)
+    if (idle > OVER_ONE_CPU)
         pool->obtained = 0;
-    else if (idle < 0.25F && sum->usage > 1.25F &&
-             sum->usage < sum->offered * (has_adapted ? 0.5F : 0.8F))
+    else if (idle < NO_CPU && sum->usage > OVER_ONE_CPU &&
+             sum->usage < sum->offered * (has_adapted ? SLOWED_AGAIN_SPEED : SLOWED_SPEED))
         pool->obtained = used;
     return pool->obtained > 0 ? MIN(offer, MAX(pool->obtained, used + idle)) : offer;
 }
@@ -180,8 +198,8 @@ static void set_allowance(struct node *node, struct pool *pool, struct offer off
         offer.cpus = correct_guess(pool, &sum, used, offer.cpus);
 
     /* Where a cgroup runs too many threads all are slowed alike, and usage understates them. */
-    bool is_crowded =
-        used > offer.cpus * 0.98F - 0.15F && sum.offered + foreign > offer.cpus + FILTER_IN_USE;
+    bool is_crowded = used > offer.cpus * (1 - USED_UP_FRACTION) - USED_UP_CPUS &&
+                      sum.offered + foreign > offer.cpus + FILTER_IN_USE;
     pool->speed = is_crowded && sum.best_speed > 0 ? MIN(1, sum.best_speed) : 1;
     float inside = foreign / pool->speed + sum.light_usage;
     float exact = offer.cpus - inside, ceiling = (float)pool->ceiling;
@@ -193,7 +211,7 @@ static void set_allowance(struct node *node, struct pool *pool, struct offer off
     float taken = ceiling - pool->exact;
     if (filter_update(&pool->taken, taken, evidence_seconds(division->model, pool, taken))) {
         node->needs_deal = true;
-        pool->cause = inside >= taken / 2 ? CACHEBUDGET_LOAD_GROUP : offer.cause;
+        pool->cause = inside >= taken - inside ? CACHEBUDGET_LOAD_GROUP : offer.cause;
     }
     if (wants_more)
         division->remainder = (float)filter_target(&pool->taken, taken) - taken;
@@ -283,7 +301,7 @@ static void divide(struct node *node, struct offer offer, struct division *divis
 }
 
 int allowances_update(struct model *model) {
-    AUTO_FREE struct claim *claims = malloc((model->node_count + 2) * sizeof *claims);
+    AUTO_FREE struct claim *claims = malloc((model->node_count + EXTRA_CLAIMS) * sizeof *claims);
     if (!claims)
         return -ENOMEM;
 

@@ -5,14 +5,26 @@
 /* Below this a process is asleep, but for timers and the like. */
 #define ACTIVE_USAGE 0.01F
 
+/* With this much of its threads busy a follower wants more: parallel work has serial parts too. */
+#define WANTS_MORE_BUSY 0.65F
+
+/* It goes on wanting more down to this, so that a rise in its share does not end the wish. */
+#define STILL_WANTS_MORE_BUSY 0.5F
+
+/* CPUs on top of either, so that one busy thread of two is serial work, noise or not. */
+#define WANTS_MORE_MARGIN 0.1F
+
+/* Only real use supports a claim against other groups. docs/guarantees.md promises this much. */
+#define CLAIM_BUSY 0.5F
+
 static void add_to_pool(const struct follower *follower) {
     struct pool *pool = follower->pool;
     float share = (float)follower->share.threads, usage = follower->usage;
 
     pool->usage += usage;
-    /* Only real use supports a claim against other groups. */
-    pool->demand +=
-        follower->wants_more && usage >= share / 2 ? MAX(usage, (float)follower->threads) : usage;
+    pool->demand += follower->wants_more && usage >= share * CLAIM_BUSY
+                        ? MAX(usage, (float)follower->threads)
+                        : usage;
     if (usage >= ACTIVE_USAGE) {
         pool->offered += share;
         pool->best_speed = MAX(pool->best_speed, usage / share);
@@ -56,10 +68,11 @@ static bool update_wanted(struct follower *follower, float seconds) {
     float share = (float)follower->share.threads, threads = (float)follower->threads;
     float speed = MIN(follower->pool->speed, follower->node->pools->speed);
     float running = follower->usage < ACTIVE_USAGE ? 0 : follower->usage / speed;
+    float busy = follower->wants_more ? STILL_WANTS_MORE_BUSY : WANTS_MORE_BUSY;
 
     /* With one thread on offer, a process that was seen to be serial cannot show otherwise. */
     if (follower->wants_more || share > 1 || !follower->wanted.value)
-        follower->wants_more = running >= share * (follower->wants_more ? 0.5F : 0.65F) + 0.1F;
+        follower->wants_more = running >= share * busy + WANTS_MORE_MARGIN;
     return filter_update(&follower->wanted, follower->wants_more ? threads : MIN(running, threads),
                          seconds);
 }

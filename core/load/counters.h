@@ -8,6 +8,9 @@
 /* /proc/stat counts in hundredths of a second on every architecture that we build for. */
 #define TICKS_A_SECOND 100
 
+/* An idle CPU's count may fall short by one tick, and a little for the time that reading takes. */
+#define ROUNDING_TICKS 1.05F
+
 /* The readings nearest to a second apart hold one remote tick of each CPU, nearly always. */
 #define LATE_WINDOW_MS 950
 
@@ -58,12 +61,13 @@ static inline void follower_usage_update(const struct model *model, struct follo
             late_counter_update(&follower->late_counter, follower->history, late_ns, coarse_now_ms);
 }
 
-/* `free_ticks` is the time that no task had. A shortfall of one tick is only rounding. */
+/* `free_ticks` is the time that no task had. */
 static inline void cpu_sample_update(struct cpu_sample *cpu, uint64_t free_ticks, float seconds) {
     float ticks = seconds * TICKS_A_SECOND;
     float busy_ticks = ticks - (float)(int64_t)(free_ticks - cpu->free_ticks);
 
-    cpu->busy = busy_ticks > 1.05F && free_ticks >= cpu->free_ticks ? busy_ticks / ticks : 0;
+    cpu->busy =
+        busy_ticks > ROUNDING_TICKS && free_ticks >= cpu->free_ticks ? busy_ticks / ticks : 0;
     cpu->free_ticks = free_ticks;
     cpu->is_online = true;
 }

@@ -5,13 +5,35 @@
 /* A CPU counts as free again below this. The gap to FILTER_IN_USE is the hysteresis. */
 #define FREE 0.25F
 
-/* Just under four and two samples of 100 ms. */
+/* Just under four samples of 100 ms: longer than a short burst, and well within a second. */
 #define CONFIRM_SECONDS 0.37F
+
+/* Just under two samples, for a correction: that the load has changed is known by then. */
 #define CONFIRM_CORRECTION_SECONDS 0.17F
 
-#define NOISY_STEPS 6
+/* How long after a change that holds. Two corrections fit, and all is over within a second. */
 #define CORRECT_SECONDS 0.55F
+
+/* A step and its two corrections move two samples each. More large distances are noise. */
+#define NOISY_STEPS 6
+
+/* CPUs added to a step's size, so that one just past the threshold stands out from rounding. */
+#define STEP_MARGIN 0.1F
+
+/* A distance is large from this much of the step: noise of that size could have made it. */
+#define LARGE_DISTANCE 0.5F
+
+/* Noise has ended once the latest distances are within this much. Stricter, as they are few. */
+#define CALM_DISTANCE 0.25F
+
+/* A shift within the noise is followed this seldom, since each change may resize a pool. */
 #define PERIOD_SECONDS 10.0F
+
+/* Its samples must lie on its side this much longer than on the other, as a burst's do not. */
+#define LEAN_SECONDS (PERIOD_SECONDS / 3)
+
+/* The first sample covers the step itself, so it counts only while it is the only one. */
+#define FIRST_SAMPLE_WEIGHT 0.001F
 
 static void average_add(struct average *average, float sample, float seconds) {
     average->seconds += seconds;
@@ -59,10 +81,10 @@ static unsigned count_larger(const struct filter *filter, unsigned count, float 
 
 /* A step in the load moves few samples, and noise moves most. It may also just have ended. */
 static bool stands_out(const struct filter *filter) {
-    float size = excess(filter, mean(filter->away), filter->direction) + 0.1F;
+    float size = excess(filter, mean(filter->away), filter->direction) + STEP_MARGIN;
 
-    return count_larger(filter, FILTER_STEPS, size / 2) <= NOISY_STEPS ||
-           count_larger(filter, NOISY_STEPS, size / 4) == 0;
+    return count_larger(filter, FILTER_STEPS, size * LARGE_DISTANCE) <= NOISY_STEPS ||
+           count_larger(filter, NOISY_STEPS, size * CALM_DISTANCE) == 0;
 }
 
 /* For a shift that hides in the noise. A short burst moves the mean, but not most samples. */
@@ -73,7 +95,7 @@ static bool follow_slowly(struct filter *filter, float sample, float seconds) {
         return false;
 
     float level = mean(filter->period);
-    bool leans = (float)direction_of(filter, level) * filter->period_lean > PERIOD_SECONDS / 3;
+    bool leans = (float)direction_of(filter, level) * filter->period_lean > LEAN_SECONDS;
     if (leans)
         return adopt(filter, level);
     start_period(filter);
@@ -97,10 +119,10 @@ bool filter_update(struct filter *filter, float sample, float seconds) {
         filter->away_seconds += seconds;
         average_add(&filter->away, sample, seconds);
     } else {
-        /* The first sample covers the step itself, so it counts only while it is the only one. */
         filter->direction = direction;
         filter->away_seconds = seconds;
-        filter->away = (struct average){seconds / 1000, sample * seconds / 1000};
+        filter->away = (struct average){0};
+        average_add(&filter->away, sample, seconds * FIRST_SAMPLE_WEIGHT);
     }
     if (!direction ||
         filter->away_seconds < (correcting ? CONFIRM_CORRECTION_SECONDS : CONFIRM_SECONDS) ||

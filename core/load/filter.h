@@ -6,6 +6,7 @@
 /* A CPU counts as in use from this much of it: beyond, a thread there holds its team back. */
 #define FILTER_IN_USE 0.4F
 
+/* Noise is judged over about three seconds. A power of two, so that the index may wrap. */
 #define FILTER_STEPS 32
 
 /* A time-weighted mean. */

@@ -12,6 +12,7 @@
 #include "core/load/filter.h"
 #include "core/machine/machine.h"
 
+/* Of a cgroup in v2's units, and of a thread at nice 0. */
 #define DEFAULT_WEIGHT 100.0F
 
 /* The last reading of a total of CPU time. */

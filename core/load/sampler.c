@@ -19,19 +19,33 @@
 /* How many times its cost lies between samples. It leaves room for the wake-ups. */
 #define INTERVAL_BY_COST 115
 
+/* The cost is a mean over about this long, so that one slow sample changes no interval. */
+#define COST_WINDOW_MS 800
+
+/* In samples. Weights and quotas seldom change, and take several files to read. */
 #define SETTINGS_EVERY 5
+
+/* In samples. A listing is costly, but must find a new sibling before the filter follows it. */
 #define LISTING_EVERY 3
+
+/* cpu.shares of this weighs as much as v2's default. */
+#define DEFAULT_SHARES 1024
+
+/* A CPU's line in /proc/stat: from `idle` on no task has the time, and after `steal` it repeats. */
+#define STAT_FIRST_FREE_FIELD 3
+#define STAT_FIELDS 8
 
 /* Siblings beyond these count as their parent's own tasks. The second leaves room for followers. */
 #define LISTED_CHILDREN_MAX 256
 #define LISTED_NODES_MAX 2048
 
-/* A quiet cgroup is read only while its parent has usage that the others do not explain. */
+/* Most cgroups use less than this, too little to move a count, and are not read each time. */
 #define QUIET_USAGE 0.02F
+
+/* They are read while the others leave this much of their parent's unexplained: half of a step. */
 #define UNEXPLAINED_USAGE 0.2F
 
-/* The kernel's ids of a process's CPU clocks are its inverted pid, and then three bits for which.
- */
+/* The id of a process's CPU clock is its inverted pid, and then three bits for which clock. */
 #define CLOCK_IDS_A_PROCESS 8
 
 enum cpu_clock {
@@ -66,7 +80,8 @@ static void read_settings(struct sampling *sampling, struct node *node) {
         read_number(sampling, node, unified ? "cpu.weight" : "cpu.shares", "", &weight);
     node->weight = DEFAULT_WEIGHT;
     if (has_weight)
-        node->weight = (float)MAX(1, (uint32_t)weight) * (unified ? 1 : DEFAULT_WEIGHT / 1024);
+        node->weight =
+            (float)MAX(1, (uint32_t)weight) * (unified ? 1 : DEFAULT_WEIGHT / DEFAULT_SHARES);
 
     /* As a mount point of its own, so that no ancestor is read. Followers bring their CPUs. */
     const struct cgroup_directory directory = {NULL, node->path, strlen(node->path), unified,
@@ -234,10 +249,10 @@ static uint64_t parse_cpus(struct model *model, const char *text, float seconds)
         uint64_t free_ticks = 0;
         if (!cpu)
             continue;
-        for (unsigned field = 0; field < 8 && *text++ == ' ' && number_scan(&text, &ticks) == 0;
-             field++) {
+        for (unsigned field = 0;
+             field < STAT_FIELDS && *text++ == ' ' && number_scan(&text, &ticks) == 0; field++) {
             total += ticks;
-            free_ticks += field >= 3 ? ticks : 0;
+            free_ticks += field >= STAT_FIRST_FREE_FIELD ? ticks : 0;
         }
         text--;
         cpu_sample_update(cpu, free_ticks, seconds);
@@ -308,8 +323,7 @@ bool load_sampler_run(struct load_sampler *sampler, struct tree *tree) {
     }
     controller_update(model);
 
-    /* The mean of about 0.8 s, so that one slow sample does not stretch a short interval. */
-    float weight = MIN(1, (float)sampler->interval_ms / (8 * SAMPLE_INTERVAL_MS));
+    float weight = MIN(1, (float)sampler->interval_ms / COST_WINDOW_MS);
     sampler->cost_ms += (thread_cpu_ms(&start) - sampler->cost_ms) * weight;
     float periods = sampler->cost_ms * INTERVAL_BY_COST / SAMPLE_INTERVAL_MS;
     sampler->interval_ms =
