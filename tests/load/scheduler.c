@@ -9,14 +9,14 @@ struct task *scheduler_add(struct scheduler *scheduler, struct task *parent, str
     struct task *added = &scheduler->tasks[scheduler->task_count++];
 
     *added = task;
-    added->parent = added->queue = parent;
-    while (added->queue && !added->queue->weight)
-        added->queue = added->queue->parent;
-    if (parent) {
-        added->next = parent->children;
-        parent->children = added;
-    }
-    if (parent && (!task.is_cgroup || task.weight)) {
+    if (!parent)
+        return added;
+    added->parent = parent;
+    added->next = parent->children;
+    parent->children = added;
+
+    added->queue = parent->weight ? parent : parent->queue;
+    if (!task.is_cgroup || task.weight) {
         added->runtime = added->queue->floor;
         added->next_queued = added->queue->queued;
         added->queue->queued = added;
@@ -66,7 +66,7 @@ static bool run_one_thread(struct task *task, bool *is_busy) {
         task->used_ms += TICK_MS;
         task->period_used_ms += TICK_MS;
         task->runtime += tick_runtime(task);
-        for (struct task *above = task->parent; above != task->queue; above = above->parent)
+        for (struct task *above = task->parent; above && !above->weight; above = above->parent)
             above->used_ms += TICK_MS;
     }
     return ran;
