@@ -56,6 +56,13 @@ int cachebudget_cpus(struct cachebudget_client *client, void *mask, size_t mask_
     return cpuset_to_mask(&cpus, mask, mask_size);
 }
 
+uint32_t client_load_cause(const struct cachebudget_client *client) {
+    uint32_t cause;
+
+    copy_out(client, offsetof(struct published, load_cause), &cause, sizeof cause);
+    return cause;
+}
+
 const char *cachebudget_fallback_reason(const struct cachebudget_client *client) {
     return client ? __atomic_load_n(&client->fallback_reason, __ATOMIC_RELAXED) : NULL;
 }

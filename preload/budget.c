@@ -4,6 +4,7 @@
 #include "client/client.h"
 #include "client/upkeep.h"
 #include "core/budget/job_share.h"
+#include "preload/load/follow.h"
 #include "preload/sandbox.h"
 #include "preload/stack.h"
 
@@ -24,7 +25,7 @@ static const struct answer {
     uint32_t taken_ms;
 } * last_answer;
 
-static bool expects_question;
+static bool expects_question, is_pinned;
 
 static uint32_t pair(uint32_t high, uint32_t low) {
     return high << 16 | MIN(low, UINT16_MAX);
@@ -48,8 +49,10 @@ static struct cachebudget_client *open_client(unsigned flags) {
     struct cachebudget_client *client = NULL;
     struct client_options options = {flags, .socket = client_socket_path()};
 
-    if (main_thread_may_be_pinned())
+    if (main_thread_may_be_pinned()) {
+        __atomic_store_n(&is_pinned, true, __ATOMIC_RELAXED);
         options.flags |= CACHEBUDGET_IGNORE_AFFINITY;
+    }
     if (!sandbox_allows_socket(options.socket))
         options.socket = NULL;
     if (!sandbox_is_closed())
@@ -199,7 +202,12 @@ unsigned threads_now(void) {
     /* A count that stays must not be that of one moment's load. */
     if (preload_is_fixed() || sandbox_is_closed())
         return threads_ceiling();
-    return get_share(&load_handle, &budget) ? budget.threads_now : 0;
+    if (!get_share(&load_handle, &budget))
+        return 0;
+    const struct cachebudget_client *client = __atomic_load_n(&load_handle.client, __ATOMIC_ACQUIRE);
+    if (!client || sandbox_is_closed()) /* which the upkeep may just have found */
+        return budget.threads;
+    return load_follow(client, &budget, __atomic_load_n(&is_pinned, __ATOMIC_RELAXED));
 }
 
 unsigned threads_ceiling(void) {

@@ -9,6 +9,7 @@
 #include "core/basics/util.h"
 #include "preload/budget.h"
 #include "preload/hooks/hook.h"
+#include "preload/load/spin.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/teams.h"
 #include "preload/runtimes/count.h"
@@ -16,6 +17,7 @@
 static struct pool pool = {.name = "ggml"};
 
 static const struct runtime *llama;
+static struct openmp openmp;
 
 static bool before_plan(struct call *call) {
     union word *count = &call->arguments[STRUCT_RESULT_ARGUMENTS + 1], *threadpool = count + 1;
@@ -28,6 +30,7 @@ static bool before_plan(struct call *call) {
         limit = MAX(own, (int)budget.cores);
     count->number = pool_count_within(&pool, limit, threads_now());
 
+    spin_follow_load(&openmp);
     /* The program's pool has room for its own count. Without one, ggml makes one for the graph. */
     bool is_on_openmp = call->hook->context;
     if (count->number > own || (count->number < own && !is_on_openmp))
@@ -39,6 +42,7 @@ void ggml_attach(const struct runtime *runtime, const struct object *object) {
     if (!object_symbol(object, "ggml_graph_plan"))
         return;
     llama = runtime;
+    openmp_with(object_function(object, "omp_get_num_threads"), &openmp);
     struct hook hook = {.before = before_plan,
                         .context = openmp_starts_teams(object) ? &pool : NULL};
     pool_found(&pool, object, hook_function(object, "ggml_graph_plan", hook));

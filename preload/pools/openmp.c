@@ -38,6 +38,8 @@ bool openmp_with(const void *function, struct openmp *openmp) {
     openmp->set_num_threads = object_symbol(&runtime, "omp_set_num_threads");
     openmp->in_parallel = object_symbol(&runtime, "omp_in_parallel");
     openmp->get_num_procs = object_symbol(&runtime, "omp_get_num_procs");
+    openmp->get_blocktime = object_symbol(&runtime, "kmp_get_blocktime");
+    openmp->set_blocktime = object_symbol(&runtime, "kmp_set_blocktime");
     return openmp->get_num_procs && openmp->get_max_threads && openmp->set_num_threads &&
            openmp->in_parallel;
 }

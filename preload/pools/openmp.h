@@ -9,6 +9,8 @@ struct openmp {
     int (*get_max_threads)(void);
     void (*set_num_threads)(int);
     int (*in_parallel)(void);
+    int (*get_blocktime)(void); /* GNU's lacks these two */
+    void (*set_blocktime)(int);
 };
 
 /* Finds the copy that an object is bound to, under whatever name and scope it was loaded. */

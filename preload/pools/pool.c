@@ -3,6 +3,7 @@
 #include "core/basics/util.h"
 #include "preload/affinity.h"
 #include "preload/budget.h"
+#include "preload/load/spin.h"
 #include "preload/pools/openmp.h"
 #include "preload/pools/setters.h"
 #include "preload/runtimes/count.h"
@@ -86,6 +87,7 @@ int pool_count_within(struct pool *pool, int own, unsigned allowed) {
 }
 
 int pool_count(struct pool *pool, const struct openmp *openmp, int own, unsigned allowed) {
+    spin_follow_load(openmp);
     return pool_count_within(pool, (int)allowed > own ? limit_for(pool, openmp, own) : own,
                              allowed);
 }

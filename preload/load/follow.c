@@ -1,0 +1,92 @@
+/* Runs the process's governor, within the calls that its pools make. */
+#include "preload/load/follow.h"
+
+#include "client/client.h"
+#include "client/lock.h"
+#include "preload/load/gauges.h"
+#include "preload/stack.h"
+
+/* A request of a few milliseconds still gets a CPU that falls free while it runs. */
+#define UPDATE_INTERVAL_NS 1000000
+
+/* Reading the times of many threads is slow. This keeps it to 1% of the calling thread's time. */
+#define INTERVAL_BY_COST 100
+
+/* A thread that finds the lock taken goes on with the last count. */
+static uint32_t lock;
+static struct governor governor;
+static pid_t governed_process;
+
+/* Read without the lock. Any mix of old and new values only moves a change by one call. */
+static unsigned limit; /* 0 for none */
+static bool wants_short_spin;
+static uint64_t due_ns;
+
+static uint64_t thread_cpu_ns(void) {
+    struct timespec now = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+struct question {
+    const struct cachebudget_client *client;
+    struct situation situation;
+};
+
+static void update(void *context) {
+    struct question *question = context;
+    struct situation *situation = &question->situation;
+    pid_t self = getpid();
+
+    if (!lock_try(&lock, self))
+        return;
+    DEFER_CANCEL;
+    if (governed_process != self)
+        governor = (struct governor){0};
+    governed_process = self;
+
+    uint64_t start_ns = thread_cpu_ns();
+    situation->among_followers = client_load_cause(question->client) == CACHEBUDGET_LOAD_NONE;
+    unsigned count = governor_update(&governor, situation, &proc_gauges);
+    uint64_t interval_ns = MAX(UPDATE_INTERVAL_NS, (thread_cpu_ns() - start_ns) * INTERVAL_BY_COST);
+
+    __atomic_store_n(&limit, count < situation->ceiling ? count : 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&wants_short_spin, governor.spin == SPIN_SHORT, __ATOMIC_RELAXED);
+    __atomic_store_n(&due_ns,
+                     situation->share < situation->ceiling ? situation->now_ns + interval_ns : 0,
+                     __ATOMIC_RELAXED);
+    lock_release(&lock);
+}
+
+/* No kernel enforces `max_threads`, so no thread waits when the followers together exceed it. */
+static bool is_capped_by_setting(const struct cachebudget *budget) {
+    uint64_t quota = budget->period_us ? budget->quota_us / budget->period_us : budget->cpus;
+
+    return budget->group_threads < MIN(quota, budget->cpus);
+}
+
+unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget,
+                     bool is_pinned) {
+    uint64_t due = __atomic_load_n(&due_ns, __ATOMIC_RELAXED);
+
+    if ((budget->threads_now == budget->threads && !due) || is_capped_by_setting(budget))
+        return budget->threads_now;
+    struct question question = {client,
+                                {
+                                    .now_ns = monotonic_ns(),
+                                    .ceiling = budget->threads,
+                                    .share = budget->threads_now,
+                                    .cpus = budget->cpus,
+                                    .period_ns = budget->period_us * 1000,
+                                    .is_pinned = is_pinned,
+                                }};
+    if (question.situation.now_ns >= due)
+        call_on_own_stack(update, &question);
+    unsigned count = __atomic_load_n(&limit, __ATOMIC_RELAXED);
+    return count ? MIN(MAX(count, budget->threads_now), budget->threads) : budget->threads;
+}
+
+bool load_wants_short_spin(void) {
+    return __atomic_load_n(&wants_short_spin, __ATOMIC_RELAXED);
+}
