@@ -50,12 +50,16 @@ def interpreter_for(name: str, conda: Path, scratch: Path) -> list[str]:
     return [str(conda / PROGRAMS[name].environment / "bin/python")]
 
 
+def make_model(conda: Path, scratch: Path) -> str:
+    model = str(scratch / "model.gguf")
+    subprocess.run([conda / "bin/python", TESTS / "make_model.py", model, "384", "4"], check=True)
+    return model
+
+
 def command_for(name: str, conda: Path, scratch: Path) -> list[str]:
     """The command repeats a step for ever. Files that it needs are written to `scratch`."""
     python = ["env", f"PYTHONPATH={TESTS}", *interpreter_for(name, conda, scratch)]
     if name != "llama":
         return [*python, str(HERE / "steps.py"), PROGRAMS[name].workload]
-    model = str(scratch / "model.gguf")
-    subprocess.run([*python, str(TESTS / "make_model.py"), model, "384", "4"], check=True)
-    return [str(conda / "bin/llama-bench"), "--model", model, "--progress", "-p", "0", "-n", "1",
-            "-r", "1000000"]
+    return [str(conda / "bin/llama-bench"), "--model", make_model(conda, scratch), "--progress",
+            "-p", "0", "-n", "1", "-r", "1000000"]

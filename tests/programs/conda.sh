@@ -20,7 +20,7 @@ create "$1" python=3.12.15 'pytorch=2.10.0=cpu_mkl*' 'py-xgboost=3.4.2=cpu*' sci
     libgcc=16.2.0 libstdcxx=16.2.0 numpy=2.5.4 scipy=1.18.1 threadpoolctl=3.7.0 joblib=1.6.0 \
     cloudpickle=3.1.2 narwhals=2.27.1 protobuf=6.33.5 ml_dtypes=0.5.4 sympy=1.14.0 mpmath=1.3.0 \
     optree=0.20.0 typing_extensions=4.16.0 setuptools=84.0.0 packaging=26.3 pytest=9.1.1 \
-    pluggy=1.7.0 hypothesis=6.170.1
+    pluggy=1.7.0 hypothesis=6.170.1 gunicorn=25.3.0
 
 # These cannot share an environment with the above. Tests put them in place of Debian's libraries.
 create "$1/others/pthreads" --no-deps 'libopenblas=0.3.34=pthreads*'
