@@ -16,7 +16,8 @@ static const struct adapter {
     {"numba", .start = numba_attach},         {"onnxruntime", .start = onnxruntime_attach},
     {"openmp", .start = openmp_start_attach}, {"python", .start = python_attach},
     {"pytorch", .live = pytorch_attach},      {"sklearn", .live = sklearn_attach},
-    {"xgboost", .live = xgboost_attach},
+    {"xgboost", .live = xgboost_attach},      {"faiss", .live = faiss_attach},
+    {"lightgbm", .live = lightgbm_attach},
 };
 
 static bool is_file_of(const struct runtime *runtime, const struct object *object) {
@@ -66,15 +67,15 @@ static void give_start_count(const struct runtime *runtime, const struct object 
 
 static void make_live(const struct runtime *runtime, const struct object *object) {
     ffi_attach(object);
-    if (blas_attach(object))
+    if (blas_attach(object) || inductor_attach(object))
         return;
     struct adapter adapter = adapter_of(runtime);
     if (adapter.live) {
         adapter.live(runtime, object);
     } else if (!object_symbol(object, "omp_get_max_threads")) { /* OpenMP may call itself */
-        openmp_attach(object);
         if (!runtime)
             setters_attach(object);
+        openmp_attach(object, NULL);
     }
 }
 

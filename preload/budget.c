@@ -5,6 +5,7 @@
 #include "client/upkeep.h"
 #include "core/budget/job_share.h"
 #include "preload/load/follow.h"
+#include "preload/pools/reproducible.h"
 #include "preload/sandbox.h"
 #include "preload/stack.h"
 
@@ -200,11 +201,12 @@ unsigned threads_now(void) {
     struct cachebudget budget;
 
     /* A count that stays must not be that of one moment's load. */
-    if (preload_is_fixed() || sandbox_is_closed())
+    if (preload_is_fixed() || sandbox_is_closed() || reproducible_is_requested())
         return threads_ceiling();
     if (!get_share(&load_handle, &budget))
         return 0;
-    const struct cachebudget_client *client = __atomic_load_n(&load_handle.client, __ATOMIC_ACQUIRE);
+    const struct cachebudget_client *client =
+        __atomic_load_n(&load_handle.client, __ATOMIC_ACQUIRE);
     if (!client || sandbox_is_closed()) /* which the upkeep may just have found */
         return budget.threads;
     return load_follow(client, &budget, __atomic_load_n(&is_pinned, __ATOMIC_RELAXED));
@@ -212,5 +214,8 @@ unsigned threads_now(void) {
 
 unsigned threads_ceiling(void) {
     struct cachebudget budget;
+
+    if (reproducible_is_requested())
+        return reproducible_threads();
     return budget_get(&budget) ? budget.threads : 0;
 }

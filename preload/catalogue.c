@@ -34,6 +34,8 @@ const struct runtime runtimes[] = {
     {"erlang", .files = "beam*", .symbol = "enif_send", .rule = COUNT_INDEPENDENT,
      .ways = BY_SYSCONF, .unless_argument = "-sbt*,-stbt*"},
 
+    {"faiss", .files = "libfaiss*,_swigfaiss*", .rule = COUNT_LOCKSTEP, .is_live = true},
+
     {"ffmpeg", .files = "libavutil.so*,libavutil-*,ffmpeg", .rule = COUNT_INDEPENDENT,
      .ways = BY_CPU_COUNT},
 
@@ -54,6 +56,8 @@ const struct runtime runtimes[] = {
      .unless_variables = {"JULIA_EXCLUSIVE"}},
 
     {"libuv", .files = "libuv.so*,libuv-*", .rule = COUNT_INDEPENDENT, .ways = BY_CPU_COUNT},
+
+    {"lightgbm", .files = "lib_lightgbm.*", .rule = COUNT_LOCKSTEP, .is_live = true},
 
     /* With both the option and the variable it would print a warning. */
     {"llama", .files = "libggml*", .modules = "llama_cpp*", .rule = COUNT_CORES, .is_live = true,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "preload/catalogue.h"
-#include "preload/hooks/object.h"
+#include "preload/pools/pool.h"
 
 /* For the files of their rows, whose OpenMP teams are nobody else's to change. */
+void faiss_attach(const struct runtime *runtime, const struct object *object);
 void ggml_attach(const struct runtime *runtime, const struct object *object);
+void lightgbm_attach(const struct runtime *runtime, const struct object *object);
 void pytorch_attach(const struct runtime *runtime, const struct object *object);
 void sklearn_attach(const struct runtime *runtime, const struct object *object);
 void xgboost_attach(const struct runtime *runtime, const struct object *object);
@@ -13,15 +15,19 @@ void xgboost_attach(const struct runtime *runtime, const struct object *object);
 /* For any file, which may call a BLAS. Returns true if it is part of one. */
 bool blas_attach(const struct object *object);
 
+/* For any file. Returns true if it is a kernel of torch.compile. */
+bool inductor_attach(const struct object *object);
+
 /* For any file, which may be how Python calls C. */
 void ffi_attach(const struct object *object);
 
-/* For the files of no live pool. */
-void openmp_attach(const struct object *object);
+/* For any other file. `pool` is NULL unless its code is known to work with any size of team. */
 void setters_attach(const struct object *object);
+void openmp_attach(const struct object *object, struct pool *pool);
 
-/* The part of ffi_attach() that XGBoost needs. */
+/* The parts of ffi_attach() that XGBoost needs. The second returns any other function as it is. */
 void xgboost_watch_calls(const struct object *ctypes);
+void *xgboost_wrap(void *function);
 
-/* For a file that openmp_attach() is shown. */
-void pytorch_note_extension(const struct object *object, bool teams_follow);
+/* For a file whose teams openmp_attach() leaves alone. */
+void pytorch_attach_extension(const struct object *object);

@@ -7,6 +7,7 @@
 #include "core/basics/util.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas_routines.h"
+#include "preload/pools/reproducible.h"
 
 #define OPENBLAS_PTHREADS 1 /* from openblas_get_parallel() */
 #define OPENBLAS_OPENMP 2
@@ -73,7 +74,9 @@ static struct blas *mkl_of(const struct object *library) {
     if (blas) {
         blas->set = set;
         blas->get_for_domain = object_symbol(library, "MKL_Domain_Get_Max_Threads");
+        blas->get_mode = object_symbol(library, "MKL_CBWR_Get");
         blas->kind = &mkl_kind;
+        reproducible_expect_mkl();
     }
     return blas;
 }

@@ -16,6 +16,7 @@ struct blas {
     int (*get)(void);
     int (*set)(int);            /* only MKL's returns something */
     int (*get_for_domain)(int); /* MKL's */
+    int (*get_mode)(int);       /* MKL's, of reproducibility */
     int *count, *workers;       /* OpenBLAS's blas_cpu_number and blas_num_threads, if exported */
     struct {
         struct openmp runtime;

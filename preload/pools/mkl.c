@@ -5,13 +5,19 @@
  */
 #include "core/basics/util.h"
 #include "preload/pools/blas.h"
+#include "preload/pools/reproducible.h"
 #include "preload/preload.h"
 
 #define DOMAIN_BLAS 1
+#define CBWR_BRANCH 1
+#define CBWR_BRANCH_OFF 1
 
 static const struct openmp fixed_cpus = {.get_num_procs = pools_first_cpus};
 
 static bool before(struct blas *mkl, struct call *call) {
+    if (mkl->get_mode && mkl->get_mode(CBWR_BRANCH) > CBWR_BRANCH_OFF)
+        reproducible_note_request("mkl_cbwr_set");
+
     int own = mkl->get_for_domain ? MIN(mkl->get(), mkl->get_for_domain(DOMAIN_BLAS)) : mkl->get();
     int count = pool_count(&mkl_kind.pool, &fixed_cpus, own, threads_now());
 

@@ -5,6 +5,7 @@
 #include "preload/budget.h"
 #include "preload/load/spin.h"
 #include "preload/pools/openmp.h"
+#include "preload/pools/reproducible.h"
 #include "preload/pools/setters.h"
 #include "preload/runtimes/count.h"
 
@@ -18,6 +19,10 @@ int pools_first_cpus(void) {
 
 void pools_note_user_count(void) {
     __atomic_store_n(&user_set_count, true, __ATOMIC_RELAXED);
+}
+
+bool pools_keep_own_counts(void) {
+    return reproducible_is_requested() && __atomic_load_n(&user_set_count, __ATOMIC_RELAXED);
 }
 
 void pool_found(const struct pool *pool, const struct object *object, bool follows) {
@@ -87,6 +92,8 @@ int pool_count_within(struct pool *pool, int own, unsigned allowed) {
 }
 
 int pool_count(struct pool *pool, const struct openmp *openmp, int own, unsigned allowed) {
+    if (reproducible_is_requested())
+        return pool_count_within(pool, own, pools_keep_own_counts() ? 0 : allowed);
     spin_follow_load(openmp);
     return pool_count_within(pool, (int)allowed > own ? limit_for(pool, openmp, own) : own,
                              allowed);

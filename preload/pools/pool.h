@@ -10,8 +10,9 @@ struct openmp;
 struct pool {
     const char *name;
     bool is_blas;
-    bool is_per_core; /* its library's default is a thread a core */
-    unsigned logged;  /* what the budget allowed at the log's last line */
+    bool is_per_core;          /* its library's default is a thread a core */
+    unsigned whole_team_needs; /* while there are any, its OpenMP teams are left alone */
+    unsigned logged;           /* what the budget allowed at the log's last line */
 };
 
 /* Notes that an object's calls now follow the budget, or that hooking them failed. */
@@ -34,6 +35,10 @@ int pools_first_cpus(void);
 /* `own`, or, if that is the count that we started a library with, the CPUs that it would have
  * counted. */
 int pool_unlowered(const struct pool *pool, int own);
+
+/* Whether the program has both set a count and asked for reproducible results. These then must not
+ * depend on the budget at its start either. */
+bool pools_keep_own_counts(void);
 
 /* Makes every library's own count a ceiling from now on, even if it equals the default. */
 void pools_note_user_count(void);

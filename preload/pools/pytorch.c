@@ -7,16 +7,20 @@
  * thread's count when it releases the GIL, and put the program's own back whenever it takes the
  * GIL. Python code, and whatever that calls, never sees our count.
  */
+#include "preload/pools/pytorch.h"
+
 #include "core/basics/util.h"
 #include "preload/hooks/hook.h"
+#include "preload/libc/next.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas.h"
 #include "preload/pools/openmp.h"
-#include "preload/pools/teams.h"
+#include "preload/pools/reproducible.h"
 #include "preload/preload.h"
 
 #define GET_NUM_THREADS "_ZN2at15get_num_threadsEv"
 #define SET_NUM_THREADS "_ZN2at15set_num_threadsEi"
+#define SET_DETERMINISTIC "_ZN2at7Context26setDeterministicAlgorithmsEbb"
 #define GIL_WAS_UNLOCKED 1 /* PyGILState_UNLOCKED */
 
 /* One function's calls differ by less in stack depth, and calls through Python by far more. */
@@ -27,6 +31,10 @@ static struct openmp openmp;
 static struct blas mkl;
 static int (*get_num_threads)(void);
 static bool follows, must_keep_count;
+
+/* An extension has seen the program's count, and may size buffers by it that PyTorch's teams use.
+ */
+static bool must_not_grow;
 
 /*
  * An operator may call back into Python, which may run more operators. pybind11 ends a callback
@@ -78,6 +86,8 @@ static void after_release(struct call *call) {
         outermost.own = outermost.count = get_num_threads();
         if (!__atomic_load_n(&must_keep_count, __ATOMIC_RELAXED))
             outermost.count = pool_count(&pool, &openmp, outermost.own, threads_now());
+        if (__atomic_load_n(&must_not_grow, __ATOMIC_RELAXED))
+            outermost.count = MIN(outermost.count, outermost.own);
     }
     apply_count();
 }
@@ -118,6 +128,21 @@ static bool before_set_num_threads(struct call *call) {
     return false;
 }
 
+static bool before_set_deterministic(struct call *call) {
+    if ((uint8_t)call->arguments[1].number) /* a bool, after `this` */
+        reproducible_note_request("torch.use_deterministic_algorithms");
+    return false;
+}
+
+/* Under cachebudget.follow(), the program may have asked already. */
+static void check_deterministic(const struct object *binding) {
+    void *(*get_context)(void) = object_function(binding, "_ZN2at13globalContextEv");
+    bool (*is_on)(void *) = object_function(binding, "_ZNK2at7Context23deterministicAlgorithmsEv");
+
+    if (was_loaded_late() && get_context && is_on && is_on(get_context()))
+        reproducible_note_request("torch.use_deterministic_algorithms");
+}
+
 static bool hook_binding(const struct object *binding) {
     static const struct {
         const char *name;
@@ -129,6 +154,7 @@ static bool hook_binding(const struct object *binding) {
         {"PyGILState_Ensure", {.before = before_ensure}},
         {"PyGILState_Release", {.before = before_ensure_ends}},
         {SET_NUM_THREADS, {.before = before_set_num_threads}},
+        {SET_DETERMINISTIC, {.before = before_set_deterministic}},
     };
     struct object library;
 
@@ -144,7 +170,25 @@ static bool hook_binding(const struct object *binding) {
     return true;
 }
 
-static void keep_count(const struct object *object, const char *reason) {
+bool pytorch_follows(void) {
+    return __atomic_load_n(&follows, __ATOMIC_ACQUIRE);
+}
+
+bool pytorch_pause(void) {
+    if (!outermost.frame || !outermost.own)
+        return false;
+    __atomic_store_n(&must_not_grow, true, __ATOMIC_RELAXED);
+    bool was_applied = outermost.is_applied;
+    restore_count();
+    outermost.count = MIN(outermost.count, outermost.own);
+    return was_applied && !outermost.is_applied;
+}
+
+void pytorch_resume(void) {
+    apply_count();
+}
+
+void pytorch_keep_count(const struct object *object, const char *reason) {
     __atomic_store_n(&must_keep_count, true, __ATOMIC_RELAXED);
     log_line("PyTorch: keeps its first count, as %s %s", object->name, reason);
 }
@@ -154,15 +198,10 @@ void pytorch_attach(const struct runtime *runtime, const struct object *object) 
     if (starts_with(object->name, "libtorch_python") && !follows) {
         __atomic_store_n(&follows, hook_binding(object), __ATOMIC_RELEASE); /* after the rest */
         pool_found(&pool, object, follows);
+        check_deterministic(object);
+        reproducible_expect_mkl(); /* wheels link it statically */
     }
     /* oneDNN tells that library its count once, which must not be that of a moment's load. */
     if (object_needs(object, "arm_compute"))
-        keep_count(object, "uses the Arm Compute Library");
-}
-
-/* Its operators would run under our count, and may have kept an earlier one. */
-void pytorch_note_extension(const struct object *object, bool teams_follow) {
-    if (!teams_follow && (object_needs(object, "libtorch") || object_needs(object, "libc10")) &&
-        openmp_starts_teams(object))
-        keep_count(object, "may add operators that use OpenMP");
+        pytorch_keep_count(object, "uses the Arm Compute Library");
 }

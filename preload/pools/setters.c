@@ -11,6 +11,7 @@
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/blas.h"
+#include "preload/pools/reproducible.h"
 #include "preload/preload.h"
 #include "preload/runtimes/count.h"
 
@@ -126,7 +127,7 @@ static bool before_dlsym(struct call *call) {
     void *handle = call->arguments[0].pointer;
     const char *name = call->arguments[1].pointer;
 
-    return handle != RTLD_NEXT && library_of(name) < LIBRARY_COUNT &&
+    return handle != RTLD_NEXT && (library_of(name) < LIBRARY_COUNT || starts_with(name, "XG")) &&
            (handle != RTLD_DEFAULT || dlsym(RTLD_DEFAULT, name));
 }
 
@@ -135,7 +136,9 @@ static void after_dlsym(struct call *call) {
     struct hook hook;
     void *function = call->result.pointer;
 
-    if (function && hook_for(call->arguments[1].pointer, function, false, &hook))
+    if (starts_with(call->arguments[1].pointer, "XG"))
+        call->result.pointer = xgboost_wrap(function);
+    else if (function && hook_for(call->arguments[1].pointer, function, false, &hook))
         call->result.pointer = hook_wrap(function, hook) ?: function;
 }
 
@@ -159,5 +162,6 @@ void ffi_attach(const struct object *object) {
         object_symbol(object, "PyEval_GetFrame")) {
         hook_function(object, "dlsym", dlsym_hook);
         xgboost_watch_calls(object);
+        reproducible_watch_environment(object);
     }
 }

@@ -6,6 +6,7 @@
 #include "preload/pools/teams.h"
 
 #include "preload/hooks/hook.h"
+#include "preload/load/spin.h"
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/openmp.h"
@@ -13,15 +14,11 @@
 
 #define OPT_IN "CACHEBUDGET_FOLLOW"
 
-/* vLLM's attention spins until as many threads arrive as it planned for, whatever the user says. */
-#define NEVER_FOLLOW "*/vllm/*"
-
-/* These all take the team's size third. */
-static bool starts_gnu_team(const char *name) {
+bool starts_gnu_team(const char *name) {
     return starts_with(name, "GOMP_parallel") && strcmp(name, "GOMP_parallel_end") != 0;
 }
 
-static bool starts_llvm_team(const char *name) {
+bool starts_llvm_team(const char *name) {
     return strcmp(name, "__kmpc_fork_call") == 0;
 }
 
@@ -61,8 +58,12 @@ static void after_get_max_threads(struct call *call) {
 static int capped(const struct teams *teams, int asked) {
     int own = asked ? asked : teams->openmp.get_max_threads();
     int most = !asked && teams->pool == &named_pool ? without_start_count(own) : own;
-    int count = most > 1 ? pool_count_within(teams->pool, most, threads_now()) : own;
 
+    if (most <= 1 || pools_keep_own_counts() ||
+        __atomic_load_n(&teams->pool->whole_team_needs, __ATOMIC_RELAXED))
+        return 0;
+    int count = pool_count_within(teams->pool, most, threads_now());
+    spin_follow_load(&teams->openmp);
     return count != own ? count : 0;
 }
 
@@ -142,16 +143,18 @@ static void watch_getter(const struct object *object, bool follows) {
             __atomic_store_n(&others_ask, true, __ATOMIC_RELAXED);
 }
 
-void openmp_attach(const struct object *object) {
+void openmp_attach(const struct object *object, struct pool *pool) {
     bool is_named = object_matches(user_value(OPT_IN), object);
-    bool follows = is_named && !object_matches(NEVER_FOLLOW, object);
+    bool follows = is_named && !object_matches(NEEDS_WHOLE_TEAMS, object);
 
-    pytorch_note_extension(object, follows);
     if (follows || openmp_is_linked(object))
         watch_getter(object, follows);
-    if (follows)
-        openmp_cap_teams(object, &named_pool);
-    else if (log_is_on() && openmp_starts_teams(object))
+    if (follows || pool) {
+        openmp_cap_teams(object, follows ? &named_pool : pool);
+        return;
+    }
+    pytorch_attach_extension(object);
+    if (log_is_on() && openmp_starts_teams(object))
         log_line("OpenMP: leaving alone the teams of %s, as %s", object->name,
                  is_named ? "smaller ones would hang it" : OPT_IN " does not name it");
 }

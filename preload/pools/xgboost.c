@@ -1,7 +1,8 @@
 /*
  * XGBoost divides rows by the count that it asks for, and asks many times within one round, so the
  * count may change only between calls of its C API, where a user may set `nthread` too. Python
- * makes those calls through ctypes, which gives the moment to choose.
+ * makes those calls through ctypes, which gives the moment to choose: we wrap each function that it
+ * looks up. It has some from before cachebudget.follow(), and those we see only in a shared libffi.
  *
  * Every count passes through OmpGetNumThreads(), which takes `nthread` or omp_get_max_threads() and
  * caps it by omp_get_thread_limit(). We change what those two tell XGBoost, and nobody else. So
@@ -27,17 +28,25 @@ static struct object library;
 static struct openmp openmp;
 static bool is_loaded;
 
-static bool before_foreign_call(struct call *call) {
-    if (!__atomic_load_n(&is_loaded, __ATOMIC_ACQUIRE) ||
-        !object_holds(&library, call->arguments[1].pointer) || api_call.is_running)
+static bool is_api(const void *function) {
+    return __atomic_load_n(&is_loaded, __ATOMIC_ACQUIRE) && object_holds(&library, function);
+}
+
+static bool before_api_call(struct call *call) {
+    (void)call;
+    if (api_call.is_running)
         return false;
     api_call.is_running = true;
-    api_call.allowed = threads_now();
+    api_call.allowed = pools_keep_own_counts() ? 0 : threads_now();
     api_call.default_count = 0;
     return true;
 }
 
-static void after_foreign_call(struct call *call) {
+static bool before_foreign_call(struct call *call) {
+    return is_api(call->arguments[1].pointer) && before_api_call(call);
+}
+
+static void after_api_call(struct call *call) {
     (void)call;
     api_call.is_running = false;
 }
@@ -58,7 +67,13 @@ static void after_get_max_threads(struct call *call) {
 void xgboost_watch_calls(const struct object *ctypes) {
     if (object_needs(ctypes, "libffi"))
         hook_function(ctypes, "ffi_call",
-                      (struct hook){.before = before_foreign_call, .after = after_foreign_call});
+                      (struct hook){.before = before_foreign_call, .after = after_api_call});
+}
+
+void *xgboost_wrap(void *function) {
+    struct hook hook = {before_api_call, after_api_call, .stack_words = STACK_WORDS_MAX};
+
+    return (is_api(function) ? hook_wrap(function, hook) : NULL) ?: function;
 }
 
 void xgboost_attach(const struct runtime *runtime, const struct object *object) {

@@ -172,11 +172,10 @@ TABLE = [
     Program("rayon", "debian", [BUILT / "pools/target/debug/rayon"]),
     Program("tokio", "debian", [BUILT / "pools/target/debug/tokio"]),
 
-    Program("openmp", "lightgbm-train", probe("data", "lightgbm_train")),
-    Program("openmp", "lightgbm-sklearn", probe("data", "lightgbm_sklearn")),
-    Program("openmp", "faiss", probe("data", "faiss")),
+    Program("lightgbm", "train", probe("data", "lightgbm_train")),
+    Program("lightgbm", "sklearn", probe("data", "lightgbm_sklearn")),
     *(Program(name, "conda", probe("data", name))
-      for name in ("polars", "arrow", "duckdb", "numexpr", "opencv")),
+      for name in ("faiss", "polars", "arrow", "duckdb", "numexpr", "opencv")),
     *(Program("numba", layer, probe("data", "numba", layer)) for layer in NUMBA_LAYERS),
     Program("xla", "jax", probe("jax", "jax")),
     Program("tensorflow", "conda", probe("tensorflow", "tensorflow")),

@@ -27,11 +27,10 @@ $(NATIVE)/libteams-clang.so: tests/programs/native/teams.c | $(AFTER_DEPS)
 	$(call start,CC)
 	clang $(NATIVE_COMPILE) -fopenmp -shared $< -o $@
 
-# As an extension that adds operators is linked.
-$(NATIVE)/libteams-torch.so: tests/programs/native/teams.c | $(AFTER_DEPS)
-	$(call start,CC)
-	$(CC) $(NATIVE_COMPILE) -fopenmp -shared $< \
-		-Wl,--no-as-needed $(wildcard /usr/lib/*/libc10.so.*.*) -o $@
+$(NATIVE)/libteams-operator.so: tests/programs/native/operator.cc | $(CONDA_ENV)/.ready
+	$(call start,CXX)
+	$(CXX) -std=c++17 -Wall -Wextra -fPIC -fopenmp -shared -isystem $(CONDA_ENV)/include $< \
+		$(addprefix $(CONDA_ENV)/lib/,libtorch_cpu.so libc10.so) -o $@
 
 # As oneDNN is linked on arm64.
 $(NATIVE)/libdnnl-arm.so: | $(AFTER_DEPS)
@@ -93,7 +92,7 @@ $(REACH)/pools/.built: $(wildcard $(addprefix tests/programs/reach/pools/,*.toml
 	touch $@
 
 test-programs: all $(CONDA_ENV)/.ready $(addprefix $(NATIVE)/,blas_caller libfour_cpus.so \
-		libteams-gcc.so libteams-clang.so libteams-torch.so libdnnl-arm.so silent fiber)
+		libteams-gcc.so libteams-clang.so libteams-operator.so libdnnl-arm.so silent fiber)
 	BUILD=$(abspath $(BUILD)) CONDA_ENV=$(abspath $(CONDA_ENV)) PYTHONPATH=tests/system \
 		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/programs $(PYTEST_FLAGS)
 

@@ -31,6 +31,34 @@ def conda_mkl(_):
     return CONDA / "bin/python", {}
 
 
+def conda_data(_):
+    """LightGBM and FAISS, on LLVM's OpenMP."""
+    return CONDA / "others/data/bin/python", {}
+
+
+def conda_data_gnu(directory):
+    """The same on GNU's OpenMP, as their wheels are. Its name is taken by a link to LLVM's."""
+    python, _ = conda_data(directory)
+    return python, {"PRELOADED_OPENMP": str(CONDA / "others/tools/lib" / GOMP),
+                    "MKL_THREADING_LAYER": "GNU"}
+
+
+def conda_compiling(directory):
+    """With a cache for torch.compile, which the tests share."""
+    python, _ = conda_mkl(directory)
+    return python, {"TORCHINDUCTOR_CACHE_DIR": str(directory), "TMPDIR": str(directory),
+                    "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+
+
+def hidden_libffi(directory):
+    """As in uv's Python, where libffi is linked statically, we cannot see ctypes call it."""
+    [module] = Path(sysconfig.get_config_var("DESTSHARED")).glob("_ctypes.*.so")
+    (directory / module.name).write_bytes(module.read_bytes().replace(b"libffi.so", b"libxyz.so"))
+    (directory / "libxyz.so.8").symlink_to(DEBIAN_LIBRARIES / "libffi.so.8")
+    python, variables = debian(directory, DEBIAN_LIBRARIES / "openblas-openmp")
+    return python, {**variables, "PYTHONPATH": str(directory)}
+
+
 def link_current_openblas(directory, build):
     for name in "libblas.so.3", "liblapack.so.3", "libopenblas.so.0":
         (directory / name).symlink_to(CONDA / "others" / build / "lib/libopenblas.so.0")

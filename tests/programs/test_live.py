@@ -10,6 +10,7 @@ BLAS = ["numpy_product", "numpy_vectors", "scipy_solvers"]
 TORCH = ["torch_inference", "torch_training", "torch_reductions"]
 SKLEARN = ["sklearn_kmeans", "sklearn_boosting", "sklearn_neighbors"]
 XGBOOST = ["xgboost_training"]
+DATA = ["lightgbm_training", "lightgbm_buffers", "faiss_indexes"]
 
 # One process for each line, since importing is most of the time.
 CASES = [
@@ -22,7 +23,9 @@ CASES = [
     ("conda_mkl", TORCH),
     ("debian_openmp", XGBOOST + SKLEARN),
     ("wheels", XGBOOST + SKLEARN[1:2]),
+    ("hidden_libffi", XGBOOST),
 ]
+WITHOUT_GROWTH = [("conda_data", DATA), ("conda_data_gnu", DATA)]
 
 
 def check_while_flipping(job, worker, name, threads):
@@ -45,8 +48,8 @@ def load_with_four_threads(worker, name):
     worker.ask("set_blas_threads(4)")  # OpenBLAS holds its variable to the number of CPUs
 
 
-@pytest.mark.parametrize("build, names", CASES,
-                         ids=[f"{build}-{names[0]}" for build, names in CASES])
+@pytest.mark.parametrize("build, names", CASES + WITHOUT_GROWTH,
+                         ids=[f"{build}-{names[0]}" for build, names in CASES + WITHOUT_GROWTH])
 def test_pools_follow_and_results_hold(job, stack, build, names):
     job.set_quota(1)
     worker = job.worker(stack(build), **FOUR_THREADS)
@@ -93,3 +96,34 @@ def test_xgboosts_other_tree_methods(job, stack, method):
         worker.ask(f"load('xgboost_training', nthread=4, max_depth=2, tree_method={method!r})")
         job.expect(lambda: worker.ask("busy('xgboost_training')"), [(1, 1), (3, 3)])
         check_while_flipping(job, worker, "xgboost_training", threads=1)
+
+
+def test_compiled_kernels_follow_unless_they_need_whole_teams(job, stack):
+    worker = job.worker(stack("conda_compiling"), **FOUR_THREADS, CACHEBUDGET_FOLLOW="c*.so")
+    worker.ask("load('torch_compiled'); load('torch_compiled_product'); load('torch_inference')")
+    job.expect(lambda: worker.ask("busy('torch_compiled')"), [(1, 1), (4, 4), (2, 2)])
+    check_while_flipping(job, worker, "torch_compiled", threads=3)
+
+    job.set_quota(4)
+    worker.ask("import numpy; whole = steps['torch_compiled_product']()")
+    job.expect(lambda: worker.ask("busy('torch_inference')"), [(1, 1)])
+    assert worker.ask("busy('torch_compiled_product')") == 4
+    assert worker.ask("numpy.array_equal(steps['torch_compiled_product'](), whole)")
+
+
+def test_lightgbm_keeps_whole_teams_for_gpus(job, stack):
+    """This build has no CUDA, and says so only after it has read the parameter."""
+    worker = job.worker(stack("conda_data"), **FOUR_THREADS)
+    worker.ask("load('lightgbm_training'); import lightgbm, workloads")
+    job.expect(lambda: worker.ask("busy('lightgbm_training')"), [(1, 1)])
+    worker.ask("_ = thread.submit(lightgbm.train, {'device': 'cuda', 'verbosity': -1}, "
+               "lightgbm.Dataset(*workloads.samples(100))).exception()")
+    assert worker.ask("busy('lightgbm_training')") == 4
+
+
+def test_faiss_still_passes_its_check_of_openmp(job, stack):
+    worker = job.worker(stack("conda_data"), **FOUR_THREADS)
+    worker.ask("load('faiss_indexes'); import faiss")
+    job.expect(lambda: worker.ask("busy('faiss_indexes')"), [(2, 2)])
+    assert worker.ask("faiss.check_openmp()") is True
+    job.expect(lambda: worker.ask("busy('faiss_indexes')"), [(2, 2)])

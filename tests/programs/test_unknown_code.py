@@ -7,12 +7,13 @@ import pytest
 
 from harness import eventually
 from job import FOUR_THREADS, NATIVE, MAX_WAIT, RUN, answered_in_time
-from run_harness import ONE_CPU_JOB, answers, run
+from run_harness import ONE_CPU_JOB, answers, on_large_host, run
 
 TEAMS = ("[teams.promised_team(), teams.default_team(), teams.asked_team(3, 1), "
          "teams.asked_team(4, 0), teams.default_team()]")
 # Without the region that `if` makes serial, whose count LLVM 14 keeps for the next.
 STARTED = "[teams.promised_team(), teams.default_team(), teams.asked_team(3, 1)]"
+OPERATOR = NATIVE / "libteams-operator.so"
 UNCHANGED = [4, 4, 3, 1, 4]
 BUILDS = [("debian_openmp", "gcc"), ("debian_openmp", "clang"), ("current_openmp", "gcc")]
 
@@ -115,7 +116,7 @@ def test_pytorch_keeps_its_first_count_on_the_arm_compute_library(job, stack):
     assert "uses the Arm Compute Library" in worker.log()
 
 
-def test_pytorch_hides_its_count_from_callbacks_and_stops_for_unknown_operators(job, stack):
+def test_pytorch_hides_its_count_from_callbacks(job, stack):
     worker = job.worker(stack("debian_openmp"), **FOUR_THREADS)
     load_teams(worker, "gcc")
     worker.ask("load('torch_training'); import torch")
@@ -133,8 +134,47 @@ def test_pytorch_hides_its_count_from_callbacks_and_stops_for_unknown_operators(
     worker.ask("steps['hooked'] = lambda: middle.sum().backward(retain_graph=True)")
     job.expect(lambda: worker.ask("busy('hooked')"), [(1, 1), (3, 3)])
 
-    load_teams(worker, "torch")
-    job.expect(lambda: worker.ask("busy('torch_training')"), [(1, 4)])
+
+def load_operator(worker, path):
+    """`seen` then gives what the operator sees of OpenMP, and PyTorch's count before and after."""
+    worker.ask(f"load('torch_training'); import torch; torch.ops.load_library('{path}')")
+    worker.ask("seen = torch.ops.teams.sizes")
+
+
+def test_an_extension_keeps_its_teams_while_pytorch_follows(job, stack):
+    worker = job.worker(stack("conda_mkl"), **FOUR_THREADS)
+    load_operator(worker, OPERATOR)
+    job.expect(lambda: worker.ask("seen()"), [(n, [n, 4, 4, 4, 4, n]) for n in (1, 3, 4)])
+    job.expect(lambda: worker.ask("busy('torch_training')"), [(1, 1), (2, 2)])
+
+
+def test_pytorch_stops_growing_once_an_extension_has_its_count(job, stack):
+    def start():
+        worker = job.worker(stack("conda_mkl"))
+        load_operator(worker, OPERATOR)
+        return worker
+
+    job.set_quota(1)
+    worker = answered_in_time(start)
+    job.expect(lambda: worker.ask("busy('torch_training')"), [(2, 2)])
+    assert worker.ask("seen(), seen()") == [[2, 1, 1, 1, 1, 1], [1] * 6]
+
+
+def test_under_vllm_pytorch_starts_within_the_budget_and_stays(job, stack, tmp_path):
+    (tmp_path / "vllm").mkdir()
+    library = shutil.copy(OPERATOR, tmp_path / "vllm/_C.abi3.so")
+
+    def start():
+        worker = job.worker(stack("conda_mkl"), prefix=[*on_large_host(8), *RUN])
+        load_operator(worker, library)
+        return worker
+
+    job.set_quota(2)
+    worker = answered_in_time(start)
+    worker.ask("load('numpy_product')")
+    for quota in 2, 1, 4:
+        job.expect(lambda: worker.ask("busy('numpy_product')"), [(quota, quota)])
+        assert worker.ask("seen(), busy('torch_training')") == [[2] * 6, 2]
 
 
 def test_a_blas_call_gets_its_arguments_and_result_through_the_hook(job):

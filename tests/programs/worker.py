@@ -85,6 +85,8 @@ class Checker:
 
 if __name__ == "__main__":
     join_group()
+    if "PRELOADED_OPENMP" in os.environ:
+        native(os.environ["PRELOADED_OPENMP"])
     for line in sys.stdin:
         try:
             code = compile(line, "test", "eval")

@@ -69,6 +69,38 @@ def torch_reductions():
     return step
 
 
+def torch_compiled():
+    """A loop, and reductions that keep a partial result for each thread."""
+    import torch
+    values = torch.from_numpy(random(2000000))
+
+    @torch.compile
+    def summary(x):
+        return x.sin()[:, None], x.sum(), x.var(), x.amax(), x.argmin() / len(x)
+
+    def step():
+        loop, *reductions = summary(values)
+        return numpy.concatenate([loop.numpy()[::1000, 0], reductions])
+    step()  # or several threads would compile at once
+    return step
+
+
+def torch_compiled_product():
+    """From a template that gives each thread number its part of the result."""
+    import torch
+    torch.manual_seed(1)
+    layer, rows = torch.nn.Linear(512, 512).eval(), torch.randn(512, 512)
+    compiled = torch.compile(layer, options={"max_autotune": True,
+                                             "max_autotune_gemm_backends": "CPP"})
+
+    def step():
+        with torch.no_grad():
+            return compiled(rows).numpy()
+    with torch._inductor.config.patch(freezing=True):
+        step()
+    return step
+
+
 def samples(rows):
     features = random(rows, 20)
     return features, features[:, 0] * features[:, 1] + features[:, 2]
@@ -108,6 +140,54 @@ def lightgbm_training():
     settings = {"max_depth": 4, "force_row_wise": True, "verbosity": -1}
     rows = samples(100)[0]
     return lambda: lightgbm.train(settings, data, 5, keep_training_booster=True).predict(rows)
+
+
+def lightgbm_buffers():
+    """Each part of LightGBM that keeps a buffer for each thread."""
+    import lightgbm
+    from scipy import sparse
+    features, target = samples(6000)
+    mostly_zero = sparse.csr_matrix(features * (abs(features) > 1.5))
+    ranking = {"label": (target > 1) * 1, "group": [20] * 300, "position": numpy.arange(6000) % 5}
+    cases = [
+        (mostly_zero, {}, {"force_row_wise": True, "bagging_fraction": 0.4, "bagging_freq": 1}),
+        (mostly_zero.tocsc(), {}, {"force_col_wise": True}),
+        (features, {}, {"force_row_wise": True, "linear_tree": True}),
+        (features, {}, {"force_row_wise": True, "use_quantized_grad": True}),
+        (features, ranking, {"force_col_wise": True, "objective": "lambdarank",
+                             "metric": ["ndcg", "map"]}),
+    ]
+
+    def train(rows, columns, settings):
+        data = lightgbm.Dataset(rows, **{"label": target, **columns})
+        model = lightgbm.train({"max_depth": 3, "verbosity": -1, **settings}, data, 2,
+                               keep_training_booster=True)
+        return [*model.predict(rows), *(score[2] for score in model.eval_train())]
+    return lambda: numpy.concatenate([train(*case) for case in cases])
+
+
+def faiss_indexes():
+    """Builds and searches indexes in each way that FAISS divides work by thread number."""
+    import faiss
+    points = random(12000, 16).astype(numpy.float32)
+    queries = points[:16] + 0.1
+
+    def search(index, mode):
+        index.parallel_mode = mode
+        limits, _, within = index.range_search(queries, 12)
+        return [*index.search(queries, 5)[1].ravel(), *limits, *numpy.sort(within)]
+
+    def step():
+        found = []
+        for codes in "Flat", "SQ8":
+            index = faiss.index_factory(16, f"IVF8,{codes}")
+            index.cp.niter, index.nprobe = 2, 8
+            index.train(points)
+            index.add(points)
+            found += [number for mode in range(3) for number in search(index, mode)]
+        limits, _ = faiss.bucket_sort(numpy.array(found, numpy.int64) % 50, nt=4)
+        return numpy.array([*found, *limits], numpy.float64)
+    return step
 
 
 def faiss_search():

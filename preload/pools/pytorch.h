@@ -1,0 +1,13 @@
+/* Between PyTorch's adapter and that of its extensions. */
+#pragma once
+
+#include "preload/hooks/object.h"
+
+bool pytorch_follows(void);
+
+/* From the next operator on, PyTorch no longer follows. */
+void pytorch_keep_count(const struct object *object, const char *reason);
+
+/* Gives the thread the program's own count. If that returns true, the second brings ours back. */
+bool pytorch_pause(void);
+void pytorch_resume(void);
