@@ -2,7 +2,7 @@
 
 import pytest
 
-from job import FOUR_THREADS, MAX_WAIT, RUN
+from job import FOUR_THREADS, HERE, MAX_WAIT, RUN
 
 BOOSTING = "sklearn.ensemble._hist_gradient_boosting.tests"
 SUITES = {
@@ -32,3 +32,16 @@ def test_suite(job, stack, name):
                             **FOUR_THREADS, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         assert program.process.wait(3 * MAX_WAIT) == 0
     assert len(set(program.counts())) > 1
+
+
+@pytest.mark.parametrize("build, script, pool", [
+    ("conda_data", "lightgbm_checks.py", "LightGBM"),
+    ("conda_data", "faiss_checks.py", "FAISS"),
+    ("conda_compiling", "inductor_checks.py", "torch.compile"),
+])
+def test_the_installed_part_of_a_suite(job, stack, build, script, pool):
+    python, variables = stack(build)
+    with job.flipping():
+        program = job.start(*RUN, python, HERE / script, **variables, **FOUR_THREADS)
+        assert program.process.wait(3 * MAX_WAIT) == 0
+    assert len(set(program.counts(pool))) > 1
