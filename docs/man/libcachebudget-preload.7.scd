@@ -93,14 +93,16 @@ that moment.
 OpenMP may be GNU's, LLVM's or Intel's, in several renamed copies as in Python wheels. OpenBLAS
 may be built on pthreads or on OpenMP. The limits are these:
 
-- PyTorch keeps its first count once a library is loaded that links to it and starts OpenMP
-  teams of its own, as custom operators, vLLM and the kernels of torch.compile do. It also does
-  on the Arm Compute Library, which takes only one count.
+- An extension of PyTorch that starts OpenMP teams, such as torchaudio, keeps the first count
+  for its own operators. Once one of them has run, PyTorch no longer grows above that count.
+- All of PyTorch keeps its first count beside vLLM or an extension that links to oneDNN, and on
+  the Arm Compute Library, which takes only one count.
 - OpenBLAS on OpenMP follows only while no other thread is inside it with another count.
   Newer releases no longer grow once *openblas_set_num_threads* has been called.
 - A few rare BLAS and LAPACK routines, and any called through *dlsym*, keep the count at start.
 - A file that is bound lazily does not follow if two libraries define the routine that it calls.
-- To follow, XGBoost needs a Python whose ctypes is linked to a shared libffi.
+- Where libffi is linked statically, as in uv's Python, call *cachebudget.follow*() before
+  XGBoost is imported.
 - Code that *--follow* names grows above the count at start only while no other unknown file
   imports *omp_get_max_threads*.
 - Pools on LLVM's and Intel's OpenMP, which include MKL's and conda-forge's, follow a rising
@@ -108,6 +110,36 @@ may be built on pthreads or on OpenMP. The limits are these:
 - A scikit-learn fit grows back only to the count that it began with. XGBoost and
   scikit-learn also read a quota that they can see, and keep to it for a model or a process.
 - If a process has grown a pool onto new CPUs, its forked children do not grow theirs.
+
+## Smaller teams
+
+These keep their first count, and divide their work by it. Only their teams shrink, and grow back
+to that count. A release that is not listed keeps whole teams, unless *--follow* names it.
+
+*LightGBM from 4.2*
+	Up to 4.7, any team shares out its blocks, and each thread's buffer is cleared before use.
+	Later releases cannot be told apart, and follow too. Earlier ones size buffers by a trial
+	team, so do not name them. Teams stay whole once a model uses CUDA, as the GPUs' threads
+	wait for each other.
+
+*FAISS 1.7.3 to 1.11*
+	It divides work by the team that it really gets. *faiss.check_openmp*() gets a whole one.
+
+*torch.compile, from PyTorch 2.4*
+	A kernel follows if its source, which is beside it in the cache, uses a thread's number only
+	to store a partial result. The templates for matrix products (max-autotune) and flex
+	attention keep whole teams, even if *--follow* names them. Code from AOTInductor or
+	cpp_wrapper counts as an extension.
+
+# REPRODUCIBLE RESULTS
+
+A process asks for them with *torch.use_deterministic_algorithms*(True), with LightGBM's parameter
+*deterministic*, or, if it has MKL or PyTorch, with MKL_CBWR or *mkl_cbwr_set*. From then until it
+ends, all its pools have the count that they started with, whatever the load and the quota. Ask
+before computing, since earlier results may come from any count.
+
+That count depends on the budget at the start. A count from OMP_NUM_THREADS and its like, or from
+*torch.set_num_threads*, holds even above the budget, except in llama.cpp.
 
 # SEE ALSO
 

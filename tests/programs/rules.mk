@@ -32,6 +32,10 @@ $(NATIVE)/libteams-operator.so: tests/programs/native/operator.cc | $(CONDA_ENV)
 	$(CXX) -std=c++17 -Wall -Wextra -fPIC -fopenmp -shared -isystem $(CONDA_ENV)/include $< \
 		$(addprefix $(CONDA_ENV)/lib/,libtorch_cpu.so libc10.so) -o $@
 
+$(NATIVE)/libfaiss-any.so: $(addprefix tests/programs/native/,faiss_release.cc teams.c) | $(AFTER_DEPS)
+	$(call start,CXX)
+	$(CXX) -Wall -Wextra -fPIC -fopenmp -shared $< -x c $(lastword $^) -o $@
+
 # As oneDNN is linked on arm64.
 $(NATIVE)/libdnnl-arm.so: | $(AFTER_DEPS)
 	$(call start,CC)
@@ -92,7 +96,8 @@ $(REACH)/pools/.built: $(wildcard $(addprefix tests/programs/reach/pools/,*.toml
 	touch $@
 
 test-programs: all $(CONDA_ENV)/.ready $(addprefix $(NATIVE)/,blas_caller libfour_cpus.so \
-		libteams-gcc.so libteams-clang.so libteams-operator.so libdnnl-arm.so silent fiber)
+		libteams-gcc.so libteams-clang.so libteams-operator.so libfaiss-any.so libdnnl-arm.so \
+		silent fiber)
 	BUILD=$(abspath $(BUILD)) CONDA_ENV=$(abspath $(CONDA_ENV)) PYTHONPATH=tests/system \
 		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/programs $(PYTEST_FLAGS)
 

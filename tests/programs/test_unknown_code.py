@@ -8,6 +8,7 @@ import pytest
 from harness import eventually
 from job import FOUR_THREADS, NATIVE, MAX_WAIT, RUN, answered_in_time
 from run_harness import ONE_CPU_JOB, answers, on_large_host, run
+from stacks import CONDA
 
 TEAMS = ("[teams.promised_team(), teams.default_team(), teams.asked_team(3, 1), "
          "teams.asked_team(4, 0), teams.default_team()]")
@@ -98,6 +99,21 @@ def test_vllms_teams_stay_although_they_are_named(job, stack, tmp_path):
     assert worker.ask(TEAMS) == UNCHANGED
 
 
+@pytest.mark.parametrize("release, team", [("1.9.0", 1), ("1.11.0", 1), ("1.12.0", 4), ("2.0.0", 4)])
+def test_a_later_faiss_is_unknown_code(job, stack, release, team):
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, FAISS_RELEASE=release)
+    worker.ask(f"teams = native('{NATIVE}/libfaiss-any.so'); load('numpy_product')")
+    job.expect(lambda: worker.ask("busy('numpy_product'), teams.default_team()"), [(1, [1, team])])
+
+
+def test_an_old_lightgbm_is_unknown_code(job, stack, tmp_path):
+    libraries, old = CONDA / "others/data/lib", tmp_path / "lib_lightgbm.so"
+    old.write_bytes((libraries / old.name).read_bytes().replace(b"_SetMaxThreads", b"_NotThereAtAll"))
+    worker = job.worker(stack("conda_data"), LD_LIBRARY_PATH=str(libraries))
+    worker.ask(f"_ = native('{old}')")
+    assert "leaving alone the teams of lib_lightgbm.so" in worker.log()
+
+
 def test_a_program_that_does_not_report_can_be_named():
     command = "--follow=silent", NATIVE / "silent"
     assert answers(*RUN[:-1], *command, **ONE_CPU_JOB) == 1
@@ -146,6 +162,11 @@ def test_an_extension_keeps_its_teams_while_pytorch_follows(job, stack):
     load_operator(worker, OPERATOR)
     job.expect(lambda: worker.ask("seen()"), [(n, [n, 4, 4, 4, 4, n]) for n in (1, 3, 4)])
     job.expect(lambda: worker.ask("busy('torch_training')"), [(1, 1), (2, 2)])
+
+    load_teams(worker, "gcc")
+    for function in "promised_team", "default_team":
+        address = f"ctypes.cast(teams.{function}, ctypes.c_void_p).value"
+        assert worker.ask(f"torch.ops.teams.call({address})") == 4
 
 
 def test_pytorch_stops_growing_once_an_extension_has_its_count(job, stack):

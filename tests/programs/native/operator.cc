@@ -21,6 +21,12 @@ static std::vector<int64_t> sizes() {
             agreeing, pytorchs_count()};
 }
 
+// Calls into a library that knows nothing of PyTorch.
+static int64_t call(int64_t function) {
+    return reinterpret_cast<int (*)()>(function)();
+}
+
 TORCH_LIBRARY(teams, library) {
     library.def("sizes", sizes);
+    library.def("call", call);
 }
