@@ -28,7 +28,7 @@ struct short_string {
 static bool is_known_release(const struct object *object) {
     struct short_string (*get_version)(void) = object_function(object, GET_VERSION);
 
-    if (!get_version) /* which older releases lack */
+    if (!get_version) /* older releases lack it, or have libstdc++'s old strings */
         return object_symbol(object, NEW_IN_1_7_3);
     struct short_string version = get_version();
     return version.length < sizeof version.text && starts_with(version.text, "1.") &&

@@ -6,8 +6,8 @@ from job import FOUR_THREADS, RUN, answered_in_time
 from run_harness import on_large_host
 
 TORCH = "import torch; torch.use_deterministic_algorithms({})"
-LIGHTGBM = ("import lightgbm, workloads; _ = lightgbm.train({{'deterministic': {}, 'verbosity': -1}},"
-            " lightgbm.Dataset(*workloads.samples(100)), 1)")
+LIGHTGBM = ("import lightgbm, workloads; data = lightgbm.Dataset(*workloads.samples(100)); "
+            "_ = lightgbm.train({{'deterministic': {}, 'verbosity': -1}}, data, 1)")
 VARIABLE = "os.environ['MKL_CBWR'] = {!r}"
 
 

@@ -99,7 +99,8 @@ def test_vllms_teams_stay_although_they_are_named(job, stack, tmp_path):
     assert worker.ask(TEAMS) == UNCHANGED
 
 
-@pytest.mark.parametrize("release, team", [("1.9.0", 1), ("1.11.0", 1), ("1.12.0", 4), ("2.0.0", 4)])
+@pytest.mark.parametrize("release, team",
+                         [("1.9.0", 1), ("1.11.0", 1), ("1.12.0", 4), ("2.0.0", 4)])
 def test_a_later_faiss_is_unknown_code(job, stack, release, team):
     worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, FAISS_RELEASE=release)
     worker.ask(f"teams = native('{NATIVE}/libfaiss-any.so'); load('numpy_product')")
@@ -108,7 +109,8 @@ def test_a_later_faiss_is_unknown_code(job, stack, release, team):
 
 def test_an_old_lightgbm_is_unknown_code(job, stack, tmp_path):
     libraries, old = CONDA / "others/data/lib", tmp_path / "lib_lightgbm.so"
-    old.write_bytes((libraries / old.name).read_bytes().replace(b"_SetMaxThreads", b"_NotThereAtAll"))
+    current = (libraries / old.name).read_bytes()
+    old.write_bytes(current.replace(b"_SetMaxThreads", b"_NotThereAtAll"))
     worker = job.worker(stack("conda_data"), LD_LIBRARY_PATH=str(libraries))
     worker.ask(f"_ = native('{old}')")
     assert "leaving alone the teams of lib_lightgbm.so" in worker.log()
