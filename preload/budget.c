@@ -26,7 +26,7 @@ static const struct answer {
     uint32_t taken_ms;
 } * last_answer;
 
-static bool expects_question, is_pinned;
+static bool expects_question;
 
 static uint32_t pair(uint32_t high, uint32_t low) {
     return high << 16 | MIN(low, UINT16_MAX);
@@ -50,10 +50,8 @@ static struct cachebudget_client *open_client(unsigned flags) {
     struct cachebudget_client *client = NULL;
     struct client_options options = {flags, .socket = client_socket_path()};
 
-    if (main_thread_may_be_pinned()) {
-        __atomic_store_n(&is_pinned, true, __ATOMIC_RELAXED);
+    if (main_thread_may_be_pinned())
         options.flags |= CACHEBUDGET_IGNORE_AFFINITY;
-    }
     if (!sandbox_allows_socket(options.socket))
         options.socket = NULL;
     if (!sandbox_is_closed())
@@ -197,11 +195,24 @@ struct cachebudget_snapshot *budget_snapshot(void) {
     return snapshot;
 }
 
+/* Pinned pools of all processes would shrink onto the same first CPUs, and leave the rest idle. */
+static bool is_pinned(void) {
+    static enum {
+        UNKNOWN,
+        FREE,
+        PINNED
+    } state;
+
+    if (__atomic_load_n(&state, __ATOMIC_RELAXED) == UNKNOWN)
+        __atomic_store_n(&state, main_thread_may_be_pinned() ? PINNED : FREE, __ATOMIC_RELAXED);
+    return __atomic_load_n(&state, __ATOMIC_RELAXED) == PINNED;
+}
+
 unsigned threads_now(void) {
     struct cachebudget budget;
 
     /* A count that stays must not be that of one moment's load. */
-    if (preload_is_fixed() || sandbox_is_closed() || reproducible_is_requested())
+    if (preload_is_fixed() || sandbox_is_closed() || reproducible_is_requested() || is_pinned())
         return threads_ceiling();
     if (!get_share(&load_handle, &budget))
         return 0;
@@ -209,7 +220,7 @@ unsigned threads_now(void) {
         __atomic_load_n(&load_handle.client, __ATOMIC_ACQUIRE);
     if (!client || sandbox_is_closed()) /* which the upkeep may just have found */
         return budget.threads;
-    return load_follow(client, &budget, __atomic_load_n(&is_pinned, __ATOMIC_RELAXED));
+    return load_follow(client, &budget);
 }
 
 unsigned threads_ceiling(void) {

@@ -7,136 +7,145 @@
 /* Several of the scheduler's time slices, so that a thread which shares its CPU surely waits. */
 #define WINDOW_NS (25 * MS)
 
-/* About two slices. It is enough where a mistake is undone as soon as the CPU is seen free. */
-#define BORROWED_WINDOW_NS (6 * MS)
-
 /*
  * Waiting is measured in threads, for each one above the share. A thread that shares its CPU with
  * an equal waits half of the time, and beside work at nice 5 a quarter. The threshold lies between.
  */
 #define WAITING_THRESHOLD 0.35F
 
-/* More does not count, so that a short, hard collision is not taken for lasting contention. */
-#define WAITING_MAX 0.6F
+/*
+ * Each millisecond of work adds its waiting above the threshold to the debt, or pays some off. This
+ * is the most that it adds, so the debt grows only if threads wait for three quarters of the time.
+ * With fewer collisions than that, all the threads are still faster.
+ */
+#define LOSS 0.1F
 
 /*
- * Waiting above the threshold adds up to this in 0.2 s at the least. Requests seldom overlap for so
- * long by chance, and the scheduler takes less to part two threads that woke on one CPU.
+ * A pool that spins for partners which have no CPU is wasteful: its crowded calls take this many
+ * times the CPU time, more than cold caches add. It cannot afford to wait for half of the time.
  */
-#define CONFIRMED_MS 50.0F
+#define WASTEFUL 1.7F
+#define WASTEFUL_LOSS 0.35F
 
-/* A trial starts half way, so that it passes or fails in about 0.1 s. */
-#define TRIAL_MS (CONFIRMED_MS / 2)
+/*
+ * The debt at which a pool shrinks, after a quarter of a second of waiting. Requests seldom overlap
+ * for so long by chance, and the scheduler takes less to part two threads that woke on one CPU.
+ */
+#define DEBT_LIMIT_MS 25.0F
 
-/* Between trials, which then cost below 3%. The pause also grows with the contention's age. */
-#define PAUSE_MIN_NS (2000 * MS)
+/* While it is shrunk, debt lapses at this part of the time. That bounds what trials may cost. */
+#define LAPSE 0.06F
 
-/* The same by the time lost, for a pool whose single calls are long. */
-#define PAUSE_BY_WAIT 20
+/* Debt lapses to here, so that a trial which is bound to fail does so within 0.1 s. */
+#define TRIAL_DEBT_MS 17.0F
+
+/* Between trials while no CPU is idle. The pause also grows with the contention's age. */
+#define PAUSE_MIN_NS (3000 * MS)
 
 /* Only a trial finds out that work of low priority has taken over from the contention. */
-#define PAUSE_MAX_NS (30000 * MS)
+#define PAUSE_MAX_NS (10000 * MS)
 
-/* A caller that sleeps at barriers does so for half of the time at most. */
-#define BUSY_CALLER_PERCENT 40
+/* Crowded calls must be this much faster to keep the ceiling, as the means are rough. */
+#define KEPT_SPEED 1.15F
+
+/* A program may go on to other calls. To compare again costs 0.2 s at the share, so it gets rarer.
+ */
+#define KEPT_GROWTH 4
+#define KEPT_MAX_NS (200000 * MS)
+
+/* Shares rise once the spinning stops. Were it to start again at once, they would flap. */
+#define SHORT_SPIN_NS (10000 * MS)
 
 static unsigned count_of(const struct governor *governor, const struct situation *situation) {
-    if (governor->phase == PHASE_FULL || governor->phase == PHASE_STUCK)
+    if (governor->phase == PHASE_FULL || governor->phase == PHASE_KEPT)
         return situation->ceiling;
     return MIN(situation->share + governor->extra, situation->ceiling);
 }
 
-static void enter(struct governor *governor, enum phase phase, unsigned extra) {
+static float debt_at(const struct governor *governor, uint64_t now_ns) {
+    if (governor->phase != PHASE_SHRUNK)
+        return governor->debt_ms;
+    return MAX(TRIAL_DEBT_MS, governor->debt_ms - LAPSE * in_ms(now_ns - governor->entered_ns));
+}
+
+static void enter(struct governor *governor, uint64_t now_ns, enum phase phase, unsigned extra) {
+    governor->debt_ms = phase == PHASE_KEPT ? 0 : debt_at(governor, now_ns);
     governor->phase = phase;
     governor->extra = extra;
-    governor->evidence_ms = phase == PHASE_TRIAL ? TRIAL_MS : 0;
-    governor->window = (struct thread_times){0};
-    governor->read_ns = 0;
+    governor->entered_ns = now_ns;
+    meter_restart(&governor->meter);
 }
 
-static uint64_t runnable_ns(struct thread_times times) {
-    return times.ran_ns + times.waited_ns;
+/* It lasts as long as the contention had before it, since an old one is likely to go on. */
+static bool pause_is_over(const struct governor *governor, uint64_t now_ns) {
+    uint64_t age_ns = governor->entered_ns - governor->contended_ns;
+
+    return now_ns - governor->entered_ns >= MIN(MAX(age_ns, PAUSE_MIN_NS), PAUSE_MAX_NS);
 }
 
-/* Nothing if a reading failed, or if a thread has exited and taken its times along. */
-static struct thread_times growth(struct thread_times from, struct thread_times to) {
-    if (!from.ran_ns || to.ran_ns < from.ran_ns || to.waited_ns < from.waited_ns)
-        return (struct thread_times){0};
-    return (struct thread_times){to.ran_ns - from.ran_ns, to.waited_ns - from.waited_ns};
+/* What one follower would win by threads that wait, the others would lose. */
+static bool waiting_pays(const struct governor *governor, const struct situation *situation,
+                         float least_speed) {
+    return !situation->among_followers && meter_knows_calls(&governor->meter) &&
+           meter_crowded_speed(&governor->meter) >= least_speed;
 }
 
-static void add_to_window(struct governor *governor, const struct situation *situation,
-                          const struct reading *reading) {
-    struct thread_times added = growth(governor->reading.all, reading->all);
-    struct thread_times caller = growth(governor->reading.caller, reading->caller);
-    uint64_t elapsed_ns = situation->now_ns - governor->read_ns;
-    unsigned count = count_of(governor, situation);
-
-    /* Workers that spin between requests wait too, and it costs nothing. The caller stands in. */
-    if (reading->caller_id == governor->reading.caller_id &&
-        runnable_ns(caller) * 100 < elapsed_ns * BUSY_CALLER_PERCENT)
-        added = (struct thread_times){caller.ran_ns * count, caller.waited_ns * count};
-    governor->window.ran_ns += added.ran_ns;
-    governor->window.waited_ns += added.waited_ns;
+static void shrink(struct governor *governor, uint64_t now_ns) {
+    if (!governor->contended_ns)
+        governor->contended_ns = now_ns;
+    governor->keeps_spinning = false;
+    governor->meter.free = (struct calls){0}; /* to be measured at the share */
+    enter(governor, now_ns, PHASE_SHRUNK, 0);
 }
 
-static void shrink(struct governor *governor, const struct situation *situation,
-                   uint64_t waited_ns) {
-    if (governor->phase != PHASE_TRIAL)
-        governor->shrunk_ns = situation->now_ns;
-    uint64_t pause_ns = MAX(PAUSE_BY_WAIT * waited_ns, situation->now_ns - governor->shrunk_ns);
+static float loss_in(const struct governor *governor, const struct situation *situation,
+                     struct window window) {
+    float count = (float)count_of(governor, situation);
+    float waste = window.is_crowded ? MAX(1, governor->waste) : 1;
+    float useful = (count - window.waiting) / waste;
 
-    governor->until_ns = situation->now_ns + MIN(MAX(pause_ns, PAUSE_MIN_NS), PAUSE_MAX_NS);
-    enter(governor, PHASE_SHRUNK, 0);
+    return MIN((count - useful) / (count - (float)situation->share) - WAITING_THRESHOLD,
+               waste >= WASTEFUL ? WASTEFUL_LOSS : LOSS);
 }
 
-/* Threads under a quota wait only once a period. */
-static uint64_t window_ns(const struct governor *governor, const struct situation *situation) {
-    return MAX(situation->period_ns,
-               governor->phase == PHASE_BORROWED ? BORROWED_WINDOW_NS : WINDOW_NS);
-}
+static void judge(struct governor *governor, const struct situation *situation,
+                  struct window window) {
+    float loss_ms = loss_in(governor, situation, window) * window.length_ms;
 
-static void judge_window(struct governor *governor, const struct situation *situation) {
-    unsigned count = count_of(governor, situation);
-    uint64_t length_ns = runnable_ns(governor->window) / count;
-    uint64_t waited_ns = governor->window.waited_ns;
-
-    if (length_ns < window_ns(governor, situation) / 2)
-        return;
-    governor->window = (struct thread_times){0};
-    unsigned suspects = count > situation->share ? count - situation->share : count;
-    float waiting = (float)(int64_t)waited_ns / (float)(int64_t)(length_ns * suspects);
-    float excess = MIN(waiting, WAITING_MAX) - WAITING_THRESHOLD;
-    governor->evidence_ms = MAX(0, governor->evidence_ms + excess * (float)(length_ns / MS));
-
-    bool waits = governor->phase == PHASE_BORROWED ? excess > 0
-                                                   : governor->evidence_ms >= CONFIRMED_MS;
-    if (waits && governor->phase == PHASE_SHRUNK) {
-        /* Pools of all processes are bound to the same first CPUs, and leave the others idle. */
-        enter(governor, PHASE_STUCK, 0);
-        governor->until_ns = situation->now_ns + PAUSE_MAX_NS;
-    } else if (waits) {
-        shrink(governor, situation, waited_ns / count);
-    } else if (governor->phase == PHASE_TRIAL && governor->evidence_ms == 0) {
-        enter(governor, count < situation->ceiling ? PHASE_TRIAL : PHASE_FULL, 2 * governor->extra);
+    governor->debt_ms = MAX(0, governor->debt_ms + loss_ms);
+    if (governor->debt_ms >= DEBT_LIMIT_MS) {
+        shrink(governor, situation->now_ns);
+    } else if (governor->debt_ms == 0 && count_of(governor, situation) < situation->ceiling) {
+        governor->debt_ms = TRIAL_DEBT_MS;
+        enter(governor, situation->now_ns, PHASE_TRIAL, 2 * governor->extra);
+    } else if (governor->debt_ms == 0) {
+        governor->phase = PHASE_FULL;
+        governor->contended_ns = 0;
     }
-}
-
-static bool needs_times(const struct governor *governor, const struct situation *situation) {
-    return governor->phase == PHASE_SHRUNK ? situation->is_pinned : governor->phase != PHASE_STUCK;
 }
 
 static void measure(struct governor *governor, const struct situation *situation,
                     const struct gauges *gauges) {
-    struct reading reading = gauges->read_times(gauges->context);
-    bool can_compare = governor->read_ns;
+    /* Threads under a quota wait only once a period. */
+    uint64_t window_ns = MAX(situation->period_ns, WINDOW_NS);
+    unsigned count = count_of(governor, situation);
+    struct meter *meter = &governor->meter;
+    struct window window;
 
-    if (can_compare)
-        add_to_window(governor, situation, &reading);
-    governor->reading = reading;
-    governor->read_ns = situation->now_ns;
-    if (can_compare)
-        judge_window(governor, situation);
+    if (meter->read_ns && situation->now_ns - meter->read_ns < window_ns)
+        return;
+    struct reading reading = gauges->read_threads(gauges->context);
+    meter_add(meter, &reading, situation->now_ns, count, situation->share);
+    if (meter_knows_calls(meter))
+        governor->waste = meter_waste(meter);
+    if ((governor->phase == PHASE_FULL || governor->phase == PHASE_TRIAL) &&
+        meter_take_window(meter, count, window_ns / 2, &window))
+        judge(governor, situation, window);
+}
+
+/* At the share, only until the speed there is known. */
+static bool needs_measuring(const struct governor *governor) {
+    return governor->phase != PHASE_SHRUNK || !meter_has_enough(&governor->meter.free);
 }
 
 /* All that is runnable on the host may be on our CPUs, so at least the rest of those is idle. */
@@ -144,45 +153,59 @@ static void look_for_idle_cpus(struct governor *governor, const struct situation
                                const struct gauges *gauges) {
     unsigned runnable = gauges->count_runnable(gauges->context);
 
-    if (!runnable || runnable >= situation->cpus || situation->is_pinned)
+    if (!runnable || runnable >= situation->cpus)
         return;
-    governor->spin = SPIN_SHORT;
-
     unsigned usable = situation->cpus - runnable + 1; /* with the caller's own */
-    /* Under a quota, idle CPUs are not ours to take. */
-    if (!situation->period_ns && MIN(usable, situation->ceiling) > count_of(governor, situation))
-        enter(governor, PHASE_BORROWED, usable - situation->share);
+    if (usable > count_of(governor, situation))
+        enter(governor, situation->now_ns, PHASE_TRIAL, usable - situation->share);
 }
 
-static void end_pause(struct governor *governor) {
-    /* One thread at first, so that the trials of many processes do not crowd them all. */
-    enter(governor, governor->phase == PHASE_STUCK ? PHASE_FULL : PHASE_TRIAL, 1);
+static void try_more(struct governor *governor, const struct situation *situation,
+                     const struct gauges *gauges) {
+    uint64_t now_ns = situation->now_ns;
+    bool is_shrunk = governor->phase == PHASE_SHRUNK;
 
-    /* With no CPU idle, a worker that has slept wakes on its caller's, and both wait. */
-    governor->spin = SPIN_LONG;
+    if (is_shrunk && waiting_pays(governor, situation, KEPT_SPEED)) {
+        governor->kept_ns = MIN(MAX(KEPT_GROWTH * governor->kept_ns, PAUSE_MIN_NS), KEPT_MAX_NS);
+        enter(governor, now_ns, PHASE_KEPT, 0);
+    } else if (debt_at(governor, now_ns) >= DEBT_LIMIT_MS) {
+        return;
+    } else if (is_shrunk && pause_is_over(governor, now_ns)) {
+        /* One thread at first, so that the trials of many processes do not crowd them all. */
+        enter(governor, now_ns, PHASE_TRIAL, 1);
+        governor->kept_ns = 0;
+
+        /* With no CPU idle, a worker that has slept wakes on its caller's, and both wait. */
+        governor->short_spin_until_ns = 0;
+        governor->keeps_spinning = true;
+    } else if (!situation->period_ns) { /* under a quota, idle CPUs are not ours to take */
+        look_for_idle_cpus(governor, situation, gauges);
+    }
 }
 
 unsigned governor_update(struct governor *governor, const struct situation *situation,
                          const struct gauges *gauges) {
+    uint64_t now_ns = situation->now_ns;
+
     if (situation->share >= situation->ceiling) {
-        *governor = (struct governor){0};
+        enter(governor, now_ns, PHASE_FULL, 0);
+        governor->debt_ms = 0;
+        governor->contended_ns = 0;
+        governor->keeps_spinning = false;
         return situation->ceiling;
     }
-    /* Followers that spin hide idle CPUs from each other, so they all stop at once. */
-    if (governor->spin == SPIN_UNTRIED && situation->among_followers && !situation->is_pinned)
-        governor->spin = SPIN_SHORT;
+    if (governor->phase == PHASE_KEPT && (!waiting_pays(governor, situation, 1) ||
+                                          now_ns - governor->entered_ns >= governor->kept_ns))
+        enter(governor, now_ns, PHASE_FULL, 0);
+    if (needs_measuring(governor))
+        measure(governor, situation, gauges);
+    if (count_of(governor, situation) < situation->ceiling)
+        try_more(governor, situation, gauges);
+    if (needs_measuring(governor)) /* a new phase's first reading */
+        measure(governor, situation, gauges);
 
-    bool is_due = governor->read_ns &&
-                  situation->now_ns - governor->read_ns >= window_ns(governor, situation);
-    if (is_due)
-        measure(governor, situation, gauges);
-    if ((is_due && governor->spin != SPIN_SHORT) ||
-        (!situation->period_ns && count_of(governor, situation) < situation->ceiling))
-        look_for_idle_cpus(governor, situation, gauges);
-    if ((governor->phase == PHASE_SHRUNK || governor->phase == PHASE_STUCK) &&
-        situation->now_ns >= governor->until_ns)
-        end_pause(governor);
-    if (!governor->read_ns && needs_times(governor, situation))
-        measure(governor, situation, gauges);
+    /* Followers that spin hide idle CPUs from each other, so they all stop at once. */
+    if (situation->among_followers && !governor->keeps_spinning)
+        governor->short_spin_until_ns = now_ns + SHORT_SPIN_NS;
     return count_of(governor, situation);
 }

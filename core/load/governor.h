@@ -7,22 +7,11 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-/* How long threads have run, and how long they have waited to. */
-struct thread_times {
-    uint64_t ran_ns, waited_ns;
-};
-
-struct reading {
-    struct thread_times all, caller; /* zeros if they are unknown */
-    long caller_id;
-};
+#include "core/load/meter.h"
 
 /* The governor asks these only when it needs the answer. */
 struct gauges {
-    struct reading (*read_times)(void *context);
+    struct reading (*read_threads)(void *context);
     unsigned (*count_runnable)(void *context); /* on the whole host; 0 if that is unknown */
     void *context;
 };
@@ -32,36 +21,29 @@ struct situation {
     unsigned ceiling, share; /* `threads` and `threads_now` */
     unsigned cpus;
     uint64_t period_ns;   /* of the quota, or 0 */
-    bool is_pinned;       /* OpenMP binds the pool's threads to CPUs */
     bool among_followers; /* only the group's other followers hold the share down */
 };
 
 enum phase {
-    PHASE_FULL,     /* at the ceiling, until waiting has lasted */
-    PHASE_SHRUNK,   /* at the share, until a CPU falls free or a trial is due */
-    PHASE_BORROWED, /* on CPUs that fell free, until the first sign of waiting */
-    PHASE_TRIAL,    /* above the share, to see whether threads still wait */
-    PHASE_STUCK,    /* at the ceiling, as fewer threads waited no less */
-};
-
-enum spin {
-    SPIN_UNTRIED,
-    SPIN_SHORT, /* idle workers should soon sleep */
-    SPIN_LONG,
+    PHASE_FULL,   /* at the ceiling, until waiting has lasted */
+    PHASE_SHRUNK, /* at the share, until a CPU falls idle or the pause ends */
+    PHASE_TRIAL,  /* above the share, to see whether threads still wait */
+    PHASE_KEPT,   /* at the ceiling for a while, as that was faster for all the waiting */
 };
 
 /* Zeroed, it has given up nothing. */
 struct governor {
     enum phase phase;
-    enum spin spin;
-    unsigned extra;     /* threads above the share, when borrowed or on trial */
-    float evidence_ms;  /* of waiting */
-    uint64_t shrunk_ns; /* when this contention was confirmed */
-    uint64_t until_ns;  /* the end of being shrunk or stuck */
+    unsigned extra;        /* threads above the share, on trial */
+    float debt_ms;         /* what those above the share have lost, less what they have won */
+    uint64_t entered_ns;   /* when the phase began */
+    uint64_t contended_ns; /* when it first shrank for this contention, or 0 */
+    uint64_t kept_ns;      /* how long the ceiling is kept */
+    struct meter meter;
+    float waste; /* the last meter_waste() */
 
-    uint64_t read_ns; /* 0 if there is no reading to compare with */
-    struct reading reading;
-    struct thread_times window; /* what has not been judged yet */
+    uint64_t short_spin_until_ns; /* till then, workers with nothing to do should soon sleep */
+    bool keeps_spinning;          /* as the other followers may be of a lower priority */
 };
 
 /* To be called as a pool begins to compute. Returns its count, from `share` to `ceiling`. */

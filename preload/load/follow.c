@@ -50,12 +50,14 @@ static void update(void *context) {
     situation->among_followers = client_load_cause(question->client) == CACHEBUDGET_LOAD_NONE;
     unsigned count = governor_update(&governor, situation, &proc_gauges);
     uint64_t interval_ns = MAX(UPDATE_INTERVAL_NS, (thread_cpu_ns() - start_ns) * INTERVAL_BY_COST);
+    bool is_short = situation->now_ns < governor.short_spin_until_ns;
 
     __atomic_store_n(&limit, count < situation->ceiling ? count : 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&wants_short_spin, governor.spin == SPIN_SHORT, __ATOMIC_RELAXED);
-    __atomic_store_n(&due_ns,
-                     situation->share < situation->ceiling ? situation->now_ns + interval_ns : 0,
-                     __ATOMIC_RELAXED);
+    __atomic_store_n(&wants_short_spin, is_short, __ATOMIC_RELAXED);
+    __atomic_store_n(
+        &due_ns,
+        situation->share < situation->ceiling || is_short ? situation->now_ns + interval_ns : 0,
+        __ATOMIC_RELAXED);
     lock_release(&lock);
 }
 
@@ -66,8 +68,7 @@ static bool is_capped_by_setting(const struct cachebudget *budget) {
     return budget->group_threads < MIN(quota, budget->cpus);
 }
 
-unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget,
-                     bool is_pinned) {
+unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget) {
     uint64_t due = __atomic_load_n(&due_ns, __ATOMIC_RELAXED);
 
     if ((budget->threads_now == budget->threads && !due) || is_capped_by_setting(budget))
@@ -79,10 +80,10 @@ unsigned load_follow(const struct cachebudget_client *client, const struct cache
                                     .share = budget->threads_now,
                                     .cpus = budget->cpus,
                                     .period_ns = budget->period_us * 1000,
-                                    .is_pinned = is_pinned,
                                 }};
     if (question.situation.now_ns >= due)
         call_on_own_stack(update, &question);
+    gauges_note_call();
     unsigned count = __atomic_load_n(&limit, __ATOMIC_RELAXED);
     return count ? MIN(MAX(count, budget->threads_now), budget->threads) : budget->threads;
 }

@@ -3,8 +3,7 @@
 #include "preload/preload.h"
 
 /* The count for a pool that begins to compute: from the budget's `threads_now` to its `threads`. */
-unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget,
-                     bool is_pinned);
+unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget);
 
 /* Whether workers with nothing to do should sleep soon, as of the last load_follow(). */
 bool load_wants_short_spin(void);

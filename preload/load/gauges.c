@@ -6,6 +6,12 @@
 #include "core/basics/tree.h"
 #include "core/basics/util.h"
 
+static uint32_t calls;
+
+void gauges_note_call(void) {
+    __atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED);
+}
+
 struct tasks {
     struct folder folder;
     struct reading reading;
@@ -27,9 +33,10 @@ static bool add_thread(void *context, const char *name) {
     return false;
 }
 
-static struct reading read_times(void *unused) {
+static struct reading read_threads(void *unused) {
     CLEANUP(tree_release) struct tree tree = {0};
-    struct tasks tasks = {.reading.caller_id = syscall(SYS_gettid)};
+    struct tasks tasks = {.reading = {.caller_id = syscall(SYS_gettid),
+                                      .calls = __atomic_load_n(&calls, __ATOMIC_RELAXED)}};
 
     (void)unused;
     folder_open(&tree, "/proc/self/task", &tasks.folder);
@@ -41,7 +48,8 @@ static struct reading read_times(void *unused) {
 /* The line is `0.51 0.12 0.04 RUNNABLE/136 3424`. */
 static unsigned count_runnable(void *unused) {
     CLEANUP(tree_release) struct tree tree = {0};
-    char *slash = tree_read(&tree, "/proc/loadavg", TREE_VALUE) == 0 ? strchr(tree.text, '/') : NULL;
+    char *slash =
+        tree_read(&tree, "/proc/loadavg", TREE_VALUE) == 0 ? strchr(tree.text, '/') : NULL;
 
     (void)unused;
     if (!slash)
@@ -50,4 +58,4 @@ static unsigned count_runnable(void *unused) {
     return (unsigned)number_at_start(strrchr(tree.text, ' '));
 }
 
-const struct gauges proc_gauges = {read_times, count_runnable, NULL};
+const struct gauges proc_gauges = {read_threads, count_runnable, NULL};

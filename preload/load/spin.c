@@ -9,8 +9,8 @@
 
 #define DEFAULT_MS 200
 
-/* The least that still bridges the serial code between two operators. */
-#define SHORT_MS 1
+/* It still bridges the serial code between two operators or tokens, which 1 ms does not. */
+#define SHORT_MS 4
 
 static bool user_set_it;
 static __thread bool was_shortened;
