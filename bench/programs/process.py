@@ -7,10 +7,20 @@ import select
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 LLAMA_STEP = b"generation run"
 NO_DAEMON = "/nonexistent/socket"
+
+
+@contextmanager
+def busy_loop(*prefix: str) -> Iterator[None]:
+    with subprocess.Popen([*prefix, "sh", "-c", "while :; do :; done"]) as loop:
+        try:
+            yield
+        finally:
+            loop.kill()
 
 
 class Process:

@@ -25,7 +25,7 @@ class Service(NamedTuple):
     body: str = ""
 
 
-def pytorch(conda: Path, _: Path, workers: int = 1) -> Service:
+def pytorch(conda: Path, workers: int = 1) -> Service:
     return Service("PyTorch", [str(conda / "bin/gunicorn"), "--pythonpath", str(HERE), "--bind",
                                "unix:{}", "--timeout", "0", "--workers", str(workers),
                                "encoder_app"])

@@ -3,6 +3,9 @@
 # How far apart two ways with the same thread count may be.
 NOISE_LIMIT = 0.1
 
+# What `run` may cost: in latency beside the bare program, and in speed beside the best fixed count.
+MOST_OF_BARE, LEAST_OF_BEST = 1.05, 0.9
+
 
 def print_row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
@@ -19,6 +22,10 @@ def rate_cell(rate: float) -> str:
 
 def ratio_cell(ratio: float, at_least: float = 0) -> str:
     return f"{ratio:.{2 if ratio < 10 else 0}f}" + " (missed)" * (ratio < at_least)
+
+
+def latency_cell(ratio: float, at_most: float) -> str:
+    return ratio_cell(ratio) + " (missed)" * (ratio > at_most)
 
 
 def check_cell(ratio: float) -> str:

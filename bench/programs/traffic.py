@@ -10,6 +10,8 @@ from typing import Any
 
 from server import Server
 
+Client = Coroutine[Any, Any, list[float]]
+
 
 def arrivals(rate: float, seconds: float, seed: str) -> list[float]:
     """Random times, whose number is exactly the rate's."""
@@ -35,7 +37,7 @@ async def send_back_to_back(server: Server, seconds: float) -> list[float]:
     return latencies
 
 
-def take_turn(servers: list[Server], clients: list[Coroutine[Any, Any, list[float]]]) -> list[float]:
+def take_turn(servers: list[Server], clients: list[Client]) -> list[float]:
     async def all_clients() -> list[list[float]]:
         return await asyncio.gather(*clients)
 
@@ -47,12 +49,12 @@ def take_turn(servers: list[Server], clients: list[Coroutine[Any, Any, list[floa
     return sum(latencies, [])
 
 
-def at_random(servers: list[Server], rate: float, seconds: float, seed: int) -> list[float]:
+def at_random(rate: float, servers: list[Server], seconds: float, seed: int) -> list[float]:
     """Each server gets `rate` requests a second. One seed gives the same times."""
     return take_turn(servers, [send(server, arrivals(rate, seconds, f"{seed} {number}"))
                                for number, server in enumerate(servers)])
 
 
-def back_to_back(servers: list[Server], seconds: float) -> list[float]:
+def back_to_back(servers: list[Server], seconds: float, seed: int = 0) -> list[float]:
     """Each server has one client, which sends a request when it has the last one's answer."""
     return take_turn(servers, [send_back_to_back(server, seconds) for server in servers])

@@ -6,14 +6,12 @@ Bare and `exec` run the same count here, so their ratio shows the noise.
 from __future__ import annotations
 
 import os
-import subprocess
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import table
 import turns
-from process import Process
+from process import Process, busy_loop
 from programs import PROGRAMS
 
 NAMES = ["llama", "torch-inference", "torch-training", "xgboost", "sklearn", "numpy-openblas",
@@ -28,7 +26,9 @@ ORDER = [ONE, RUN, BARE, EXEC, PASSIVE]
 
 # Without the daemon, `run` needs up to a second to see a change. The others have nothing to see.
 RUN_SETTLE_SECONDS = 1.2
-LEAST_OF_BARE_ALONE, LEAST_OF_BEST = 0.98, 0.9
+# Alone, a difference of 2% matters. It shows only in turns much shorter than the host's drift.
+ALONE_TURNS, ALONE_SETTLE_SECONDS = 8, 0.03
+LEAST_OF_BARE_ALONE = 0.98
 
 
 def create(way: str, name: str, command: list[str], build: Path) -> Process:
@@ -40,15 +40,6 @@ def create(way: str, name: str, command: list[str], build: Path) -> Process:
         RUN: [str(build / "cachebudget"), "run", "--"],
     }
     return Process(prefixes[way] + command + (["-t", "1"] if (name, way) == ("llama", ONE) else []))
-
-
-@contextmanager
-def busy_loop() -> Iterator[None]:
-    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as loop:
-        try:
-            yield
-        finally:
-            loop.kill()
 
 
 def take_turn(way: str, pair: list[Process], situation: str, seconds: float) -> float:
@@ -72,7 +63,7 @@ def print_row(title: str, situation: str, rounds: list[turns.Round]) -> None:
     table.print_row(title if situation == ALONE else "", situation,
                     *(table.rate_cell(turns.mean_rate(rounds, way)) for way in WAYS),
                     table.ratio_cell(to_bare, LEAST_OF_BARE_ALONE if situation == ALONE else 0),
-                    table.ratio_cell(to_best, LEAST_OF_BEST),
+                    table.ratio_cell(to_best, table.LEAST_OF_BEST),
                     table.check_cell(turns.median_ratio(rounds, EXEC, BARE)))
 
 
@@ -80,8 +71,11 @@ def compare(name: str, command: list[str], build: Path, seconds: float, round_co
     rounds: dict[str, list[turns.Round]] = {situation: [] for situation in SITUATIONS}
     with ExitStack() as stack:
         pairs = turns.start_pairs(stack, ORDER, lambda way: create(way, name, command, build))
+        for number in range(round_count * ALONE_TURNS):
+            rounds[ALONE].append({way: turns.take_turn(pair[:1], seconds / 3, ALONE_SETTLE_SECONDS)
+                                  for way, pair in turns.order_for(number, pairs)})
         for number in range(round_count):
-            for situation in SITUATIONS:
+            for situation in SITUATIONS[1:]:
                 rounds[situation].append({way: take_turn(way, pair, situation, seconds)
                                           for way, pair in turns.order_for(number, pairs)})
     for situation in SITUATIONS:
