@@ -90,6 +90,10 @@ that moment.
 
 # LIVE POOLS
 
+While other work competes for its CPUs, a process with a live pool reads /proc/self/task/\*/schedstat
+and /proc/loadavg as its calls begin, for at most 1% of the calling thread's time. Among other
+followers it also lowers *kmp_set_blocktime* from the default. The guide load.md has the rules.
+
 OpenMP may be GNU's, LLVM's or Intel's, in several renamed copies as in Python wheels. OpenBLAS
 may be built on pthreads or on OpenMP. The limits are these:
 

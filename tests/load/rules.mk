@@ -11,5 +11,5 @@ $(BUILD)/tests/load/simulation: $(call objects,tests/load/*.c) $(CORE)
 test-load: $(BUILD)/tests/load/simulation
 	tests/run.sh '$< $(SEEDS)'
 
-# test_load_protocol.py shares it with the guest.
-test-system: $(BUILD)/tests/vm/programs/follower
+# test_load_protocol.py and test_run_load.py share them with the guest.
+test-system: $(addprefix $(BUILD)/tests/vm/programs/,follower lockstep)

@@ -9,6 +9,9 @@ $(BUILD)/tests/vm/programs/%: $(BUILD)/objects/tests/vm/programs/%.o $(BUILD)/li
 	$(call start,LD)
 	$(LINK) $^ $(LDLIBS) -pthread -o $@
 
+$(BUILD)/objects/tests/vm/programs/lockstep.o: COMPILE += -fopenmp
+$(BUILD)/tests/vm/programs/lockstep: private LINK += -fopenmp
+
 # What the guest finds under /payload, beside the checks.
 test-vm: all man deb $(VM_PROGRAMS)
 	rm -rf $(BUILD)/vm/payload

@@ -41,12 +41,15 @@ class Cgroups:
         return cgroup
 
     def start(self, cgroup, *arguments, cpus=None):
+        return self.start_command(cgroup, [PROGRAMS / "follower", *arguments], cpus)
+
+    def start_command(self, cgroup, command, cpus=None):
         def enter():
             (cgroup / "cgroup.procs").write_text("0")
             os.sched_setaffinity(0, cpus or range(8))
             os.setuid(65534)
 
-        program = Lines([PROGRAMS / "follower", *arguments], preexec_fn=enter, env=self.env)
+        program = Lines(command, preexec_fn=enter, env=self.env)
         program.last = {}
         self.programs.append(program)
         return program
@@ -91,6 +94,21 @@ def test_workers_split_a_quota(cgroups):
     cgroups.expect([first, second], [3, 2])
     second.stop()
     cgroups.expect([first], [5])
+
+
+@pytest.mark.boots("v2")
+def test_pools_under_run_shrink_when_a_quota_makes_them_wait(cgroups):
+    group = cgroups.make(quota=2)
+    command = ["cachebudget", "run", "--follow", "lockstep", "--", PROGRAMS / "lockstep"]
+    first = cgroups.start_command(group, command)
+    first.until(team=2)
+    second = cgroups.start_command(group, command)
+    for pool in first, second:
+        pool.until(MAX_WAIT, team=1)
+    second.stop()
+    while first.line(0.05):
+        continue
+    first.until(MAX_WAIT, team=2)
 
 
 def test_a_sibling_under_the_same_quota(cgroups):
