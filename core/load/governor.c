@@ -111,8 +111,10 @@ static float loss_in(const struct governor *governor, const struct situation *si
 static void judge(struct governor *governor, const struct situation *situation,
                   struct window window) {
     float loss_ms = loss_in(governor, situation, window) * window.length_ms;
+    /* However long a call was, its debt lapses within the longest pause. */
+    float most_ms = DEBT_LIMIT_MS + LAPSE * in_ms(PAUSE_MAX_NS);
 
-    governor->debt_ms = MAX(0, governor->debt_ms + loss_ms);
+    governor->debt_ms = MIN(MAX(0, governor->debt_ms + loss_ms), most_ms);
     if (governor->debt_ms >= DEBT_LIMIT_MS) {
         shrink(governor, situation->now_ns);
     } else if (governor->debt_ms == 0 && count_of(governor, situation) < situation->ceiling) {

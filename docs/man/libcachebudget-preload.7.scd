@@ -99,6 +99,8 @@ may be built on pthreads or on OpenMP. The limits are these:
 
 - An extension of PyTorch that starts OpenMP teams, such as torchaudio, keeps the first count
   for its own operators. Once one of them has run, PyTorch no longer grows above that count.
+- GNU's OpenMP makes threads anew whenever the size of team changes. So for a second after a whole
+  team of an extension or a compiled kernel, the others are whole too, or of one thread.
 - All of PyTorch keeps its first count beside vLLM or an extension that links to oneDNN, and on
   the Arm Compute Library, which takes only one count.
 - OpenBLAS on OpenMP follows only while no other thread is inside it with another count.
@@ -118,7 +120,8 @@ may be built on pthreads or on OpenMP. The limits are these:
 ## Smaller teams
 
 These keep their first count, and divide their work by it. Only their teams shrink, and grow back
-to that count. A release that is not listed keeps whole teams, unless *--follow* names it.
+to that count. A release that is not listed keeps whole teams, unless *--follow* names it. A team also stays
+whole where a smaller one would share its blocks unevenly, as 7 threads would share 8.
 
 *LightGBM from 4.2*
 	Up to 4.7, any team shares out its blocks, and each thread's buffer is cleared before use.
@@ -132,7 +135,8 @@ to that count. A release that is not listed keeps whole teams, unless *--follow*
 *torch.compile, from PyTorch 2.4*
 	A kernel follows if its source, which is beside it in the cache, uses a thread's number only
 	to store a partial result. The templates for matrix products (max-autotune) and flex
-	attention keep whole teams, even if *--follow* names them. Code from AOTInductor or
+	attention keep whole teams, even if *--follow* names them. So do cascaded sums and variances
+	that threads share, which would round worse. Code from AOTInductor or
 	cpp_wrapper counts as an extension.
 
 # REPRODUCIBLE RESULTS

@@ -12,6 +12,9 @@
 /* Reading the times of many threads is slow. This keeps it to 1% of the calling thread's time. */
 #define INTERVAL_BY_COST 100
 
+/* Longer than an update takes, which then sets the real interval. */
+#define RETRY_NS 100000000
+
 /* A thread that finds the lock taken goes on with the last count. */
 static uint32_t lock;
 static struct governor governor;
@@ -19,8 +22,7 @@ static pid_t governed_process;
 
 /* Read without the lock. Any mix of old and new values only moves a change by one call. */
 static unsigned limit; /* 0 for none */
-static bool wants_short_spin;
-static uint64_t due_ns;
+static uint64_t due_ns, short_spin_until_ns;
 
 static uint64_t thread_cpu_ns(void) {
     struct timespec now = {0};
@@ -50,14 +52,12 @@ static void update(void *context) {
     situation->among_followers = client_load_cause(question->client) == CACHEBUDGET_LOAD_NONE;
     unsigned count = governor_update(&governor, situation, &proc_gauges);
     uint64_t interval_ns = MAX(UPDATE_INTERVAL_NS, (thread_cpu_ns() - start_ns) * INTERVAL_BY_COST);
-    bool is_short = situation->now_ns < governor.short_spin_until_ns;
 
     __atomic_store_n(&limit, count < situation->ceiling ? count : 0, __ATOMIC_RELAXED);
-    __atomic_store_n(&wants_short_spin, is_short, __ATOMIC_RELAXED);
-    __atomic_store_n(
-        &due_ns,
-        situation->share < situation->ceiling || is_short ? situation->now_ns + interval_ns : 0,
-        __ATOMIC_RELAXED);
+    __atomic_store_n(&short_spin_until_ns, governor.short_spin_until_ns, __ATOMIC_RELAXED);
+    __atomic_store_n(&due_ns,
+                     situation->share < situation->ceiling ? situation->now_ns + interval_ns : 0,
+                     __ATOMIC_RELAXED);
     lock_release(&lock);
 }
 
@@ -81,7 +81,10 @@ unsigned load_follow(const struct cachebudget_client *client, const struct cache
                                     .cpus = budget->cpus,
                                     .period_ns = budget->period_us * 1000,
                                 }};
-    if (question.situation.now_ns >= due)
+    /* Of the threads that find it due, one pays for the change of stack. */
+    if (question.situation.now_ns >= due &&
+        __atomic_compare_exchange_n(&due_ns, &due, question.situation.now_ns + RETRY_NS, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         call_on_own_stack(update, &question);
     gauges_note_call();
     unsigned count = __atomic_load_n(&limit, __ATOMIC_RELAXED);
@@ -89,5 +92,7 @@ unsigned load_follow(const struct cachebudget_client *client, const struct cache
 }
 
 bool load_wants_short_spin(void) {
-    return __atomic_load_n(&wants_short_spin, __ATOMIC_RELAXED);
+    uint64_t until_ns = __atomic_load_n(&short_spin_until_ns, __ATOMIC_RELAXED);
+
+    return until_ns && monotonic_ns() < until_ns;
 }

@@ -5,5 +5,5 @@
 /* The count for a pool that begins to compute: from the budget's `threads_now` to its `threads`. */
 unsigned load_follow(const struct cachebudget_client *client, const struct cachebudget *budget);
 
-/* Whether workers with nothing to do should sleep soon, as of the last load_follow(). */
+/* Whether workers with nothing to do should sleep soon. */
 bool load_wants_short_spin(void);

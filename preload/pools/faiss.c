@@ -14,25 +14,32 @@
 #define LAST_MINOR_VERSION 11
 
 #define GET_VERSION "_ZN5faiss11get_versionB5cxx11Ev"
+#define OLD_GET_VERSION "_ZN5faiss11get_versionEv"
 #define CHECK_OPENMP "_ZN5faiss12check_openmpEv"
 
-static struct pool pool = {.name = "FAISS"};
+static struct pool pool = {.name = "FAISS", .has_equal_blocks = true};
 
-/* libstdc++'s std::string, which holds a short text within itself. */
+/* libstdc++'s std::string holds a short text within itself. Its old one has only the pointer. */
 struct short_string {
     const char *start;
     size_t length;
     char text[16];
 };
 
+static bool is_known(const char *version) {
+    return starts_with(version, "1.") && number_at_start(version + 2) <= LAST_MINOR_VERSION;
+}
+
 static bool is_known_release(const struct object *object) {
     struct short_string (*get_version)(void) = object_function(object, GET_VERSION);
 
-    if (!get_version) /* older releases lack it, or have libstdc++'s old strings */
-        return object_symbol(object, NEW_IN_1_7_3);
-    struct short_string version = get_version();
-    return version.length < sizeof version.text && starts_with(version.text, "1.") &&
-           number_at_start(version.text + 2) <= LAST_MINOR_VERSION;
+    if (get_version) {
+        struct short_string version = get_version();
+        return version.length < sizeof version.text && is_known(version.text);
+    }
+    if ((get_version = object_function(object, OLD_GET_VERSION))) /* libc++'s name for it, too */
+        return object_needs(object, "libstdc++") && is_known(get_version().start);
+    return object_symbol(object, NEW_IN_1_7_3);
 }
 
 static bool before_check(struct call *call) {

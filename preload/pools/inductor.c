@@ -45,7 +45,10 @@ static bool suits_any_team(const char *source) {
     for (const char *code = source; *code; code += MAX(known_use(code), 1))
         if (!known_use(code) && (code == source || !is_in_name(code[-1])) && is_unknown_use(code))
             return false;
-    return strstr(source, GETS_NUMBER);
+    /* These plan how a thread cascades its sum by its part of a whole team's work, and round worse
+     * with a larger part. */
+    return strstr(source, GETS_NUMBER) && !strstr(source, "_local = cascade_sum_final(") &&
+           !strstr(source, "_local = welford_combine(");
 }
 
 struct kernel {
@@ -68,7 +71,7 @@ static void read_source(void *context) {
 }
 
 bool inductor_attach(const struct object *object) {
-    static struct pool pool = {.name = "torch.compile"};
+    static struct pool pool = {.name = "torch.compile", .has_equal_blocks = true};
     struct kernel kernel = {.path = object->path};
 
     if (object->name[0] != HASH_PREFIX || !object_symbol(object, "PyInit_kernel"))
@@ -79,9 +82,11 @@ bool inductor_attach(const struct object *object) {
         call_on_own_stack(read_source, &kernel);
 
     /* Python calls a kernel itself, so a whole team has the program's count, and not PyTorch's. */
-    if (kernel.suits_any_team)
+    if (kernel.suits_any_team) {
         openmp_cap_teams(object, &pool);
-    else
+    } else {
+        openmp_watch_teams(object);
         log_line("%s: leaving alone %s, which may need whole teams", pool.name, object->name);
+    }
     return true;
 }

@@ -21,7 +21,7 @@
 #define SPACE " \t\n\r"
 #define QUOTES "\"'"
 
-static struct pool pool = {.name = "LightGBM"};
+static struct pool pool = {.name = "LightGBM", .has_equal_blocks = true};
 
 static bool is_same_unquoted(const char *word, const char *end, const char *setting) {
     for (; word < end; word++)

@@ -3,6 +3,11 @@
 #include "core/basics/util.h"
 #include "preload/hooks/hook.h"
 
+/* Threads that are made anew once in this time cost nothing that shows. */
+#define STEADY_MS 1000
+
+static uint32_t whole_team_ms; /* when the last one started, or 0 */
+
 static __thread struct {
     const struct openmp *openmp;
     int own, count;
@@ -27,6 +32,19 @@ int openmp_own_count(const struct openmp *openmp, int count) {
                    override.count == count
                ? override.own
                : count;
+}
+
+void openmp_note_whole_team(void) {
+    __atomic_store_n(&whole_team_ms, coarse_ms() | 1, __ATOMIC_RELAXED);
+}
+
+unsigned openmp_steady(const struct openmp *openmp, int own, unsigned allowed) {
+    uint32_t last_ms = __atomic_load_n(&whole_team_ms, __ATOMIC_RELAXED);
+    bool is_gnu = !openmp->get_blocktime;
+
+    return is_gnu && allowed > 1 && last_ms && (coarse_ms() | 1) - last_ms < STEADY_MS
+               ? (unsigned)own
+               : allowed;
 }
 
 bool openmp_with(const void *function, struct openmp *openmp) {

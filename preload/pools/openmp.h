@@ -27,3 +27,11 @@ void openmp_restore(void);
 
 /* What the thread's count would be without an override, given what it is. */
 int openmp_own_count(const struct openmp *openmp, int count);
+
+/*
+ * GNU's runtime ends its spare threads whenever a smaller team of two or more starts, and makes new
+ * ones for a larger. So while some teams keep the program's own count, the second raises or lowers
+ * what the budget allows to that count.
+ */
+void openmp_note_whole_team(void);
+unsigned openmp_steady(const struct openmp *openmp, int own, unsigned allowed);

@@ -92,9 +92,9 @@ int pool_count_within(struct pool *pool, int own, unsigned allowed) {
 }
 
 int pool_count(struct pool *pool, const struct openmp *openmp, int own, unsigned allowed) {
+    spin_follow_load(openmp);
     if (reproducible_is_requested())
         return pool_count_within(pool, own, pools_keep_own_counts() ? 0 : allowed);
-    spin_follow_load(openmp);
     return pool_count_within(pool, (int)allowed > own ? limit_for(pool, openmp, own) : own,
                              allowed);
 }

@@ -11,6 +11,7 @@ struct pool {
     const char *name;
     bool is_blas;
     bool is_per_core;          /* its library's default is a thread a core */
+    bool has_equal_blocks;     /* it cuts its work into a block for each thread of a whole team */
     unsigned whole_team_needs; /* while there are any, its OpenMP teams are left alone */
     unsigned logged;           /* what the budget allowed at the log's last line */
 };

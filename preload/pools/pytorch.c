@@ -85,7 +85,8 @@ static void after_release(struct call *call) {
         /* This also lets PyTorch give a new thread its count now, and not during the operator. */
         outermost.own = outermost.count = get_num_threads();
         if (!__atomic_load_n(&must_keep_count, __ATOMIC_RELAXED))
-            outermost.count = pool_count(&pool, &openmp, outermost.own, threads_now());
+            outermost.count = pool_count(&pool, &openmp, outermost.own,
+                                         openmp_steady(&openmp, outermost.own, threads_now()));
         if (__atomic_load_n(&must_not_grow, __ATOMIC_RELAXED))
             outermost.count = MIN(outermost.count, outermost.own);
     }
@@ -174,10 +175,18 @@ bool pytorch_follows(void) {
     return __atomic_load_n(&follows, __ATOMIC_ACQUIRE);
 }
 
-bool pytorch_pause(void) {
-    if (!outermost.frame || !outermost.own)
-        return false;
+bool pytorch_is_in_operator(void) {
+    return outermost.frame && outermost.own;
+}
+
+void pytorch_stop_growing(void) {
     __atomic_store_n(&must_not_grow, true, __ATOMIC_RELAXED);
+}
+
+bool pytorch_pause(void) {
+    if (!pytorch_is_in_operator())
+        return false;
+    pytorch_stop_growing();
     bool was_applied = outermost.is_applied;
     restore_count();
     outermost.count = MIN(outermost.count, outermost.own);

@@ -6,6 +6,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
+#include "preload/pools/openmp.h"
 #include "preload/pools/pytorch.h"
 #include "preload/pools/teams.h"
 #include "preload/preload.h"
@@ -20,6 +21,18 @@ static bool before_call(struct call *call) {
     return pytorch_pause() && call->hook->after;
 }
 
+static bool before_gnu_team(struct call *call) {
+    if (pytorch_is_in_operator())
+        openmp_note_whole_team();
+    return before_call(call);
+}
+
+/* Even outside an operator, an extension may size a buffer by the answer. */
+static bool before_extension_gets(struct call *call) {
+    pytorch_stop_growing();
+    return before_call(call);
+}
+
 static bool before_set(struct call *call) {
     pools_note_user_count();
     return before_call(call);
@@ -31,24 +44,26 @@ static void after_call(struct call *call) {
 }
 
 /* Returns false for a function that needs none. */
-static bool hook_for(const char *name, struct hook *hook) {
+static bool hook_for(const char *name, bool is_linked, struct hook *hook) {
     *hook = (struct hook){before_call, .after = after_call};
     if (starts_gnu_team(name))
-        hook->stack_words = GNU_STACK_WORDS;
+        *hook = (struct hook){before_gnu_team, after_call, .stack_words = GNU_STACK_WORDS};
     else if (starts_llvm_team(name)) /* we could not copy its arguments, which have no limit */
         hook->after = NULL;
     else if (text_matches(SETTERS, name))
         hook->before = before_set;
-    else
-        return text_matches(GETTERS, name);
+    else if (!text_matches(GETTERS, name))
+        return false;
+    else if (is_linked)
+        hook->before = before_extension_gets;
     return true;
 }
 
-static bool hook_openmp_calls(const struct object *object) {
+static bool hook_openmp_calls(const struct object *object, bool is_linked) {
     struct hook hook;
 
     for (struct import import = {0}; object_next_import(object, &import);)
-        if (hook_for(import.name, &hook) && !hook_import(object, &import, hook))
+        if (hook_for(import.name, is_linked, &hook) && !hook_import(object, &import, hook))
             return false;
     return true;
 }
@@ -57,13 +72,15 @@ void pytorch_attach_extension(const struct object *object) {
     bool is_linked = object_needs(object, "libtorch") || object_needs(object, "libc10");
 
     /* A library that loads after PyTorch may be one that an extension calls. */
-    if ((!is_linked && !pytorch_follows()) || !openmp_starts_teams(object))
+    if (!is_linked && !(pytorch_follows() && openmp_starts_teams(object)))
         return;
-    bool is_hooked = hook_openmp_calls(object);
-    if (is_linked && object_matches(NEEDS_WHOLE_TEAMS, object))
+    bool is_hooked = hook_openmp_calls(object, is_linked);
+    if (!is_linked)
+        return;
+    if (!is_hooked)
+        pytorch_keep_count(object, "makes calls to OpenMP that cannot be hooked");
+    else if (openmp_starts_teams(object) && object_matches(NEEDS_WHOLE_TEAMS, object))
         pytorch_keep_count(object, "plans its own threads");
-    else if (is_linked && object_needs(object, "dnnl"))
+    else if (openmp_starts_teams(object) && object_needs(object, "dnnl"))
         pytorch_keep_count(object, "may keep oneDNN's plans for one count");
-    else if (is_linked && !is_hooked)
-        pytorch_keep_count(object, "starts OpenMP teams that cannot be hooked");
 }

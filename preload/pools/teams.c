@@ -14,6 +14,9 @@
 
 #define OPT_IN "CACHEBUDGET_FOLLOW"
 
+/* A smaller team may take this long, beside one that shares the blocks evenly. */
+#define UNEVEN_PERCENT 125
+
 bool starts_gnu_team(const char *name) {
     return starts_with(name, "GOMP_parallel") && strcmp(name, "GOMP_parallel_end") != 0;
 }
@@ -30,6 +33,8 @@ bool openmp_starts_teams(const struct object *object) {
 }
 
 struct teams {
+    struct teams *next;
+    const void *start; /* the runtime's function */
     struct pool *pool;
     struct openmp openmp;
     int (*thread_number)(void *location);
@@ -54,16 +59,30 @@ static void after_get_max_threads(struct call *call) {
     call->result.number = without_start_count(call->result.number);
 }
 
+/* Seven threads take as long for eight blocks as four do, and longer than eight on seven CPUs. */
+static bool divides_badly(const struct pool *pool, unsigned blocks, unsigned threads) {
+    return pool->has_equal_blocks && threads && threads < blocks &&
+           (blocks + threads - 1) / threads * threads * 100 > blocks * UNEVEN_PERCENT;
+}
+
 /* Returns 0 to leave the team as it is. */
 static int capped(const struct teams *teams, int asked) {
-    int own = asked ? asked : teams->openmp.get_max_threads();
+    const struct openmp *openmp = &teams->openmp;
+    int own = asked ? asked : openmp->get_max_threads();
     int most = !asked && teams->pool == &named_pool ? without_start_count(own) : own;
 
+    spin_follow_load(openmp);
     if (most <= 1 || pools_keep_own_counts() ||
         __atomic_load_n(&teams->pool->whole_team_needs, __ATOMIC_RELAXED))
         return 0;
-    int count = pool_count_within(teams->pool, most, threads_now());
-    spin_follow_load(&teams->openmp);
+    unsigned allowed = threads_now();
+    if (divides_badly(teams->pool, (unsigned)own, allowed) ||
+        (teams->pool->has_equal_blocks && allowed > (unsigned)own)) {
+        if (own == openmp->get_max_threads())
+            openmp_note_whole_team();
+        allowed = (unsigned)own;
+    }
+    int count = pool_count_within(teams->pool, most, openmp_steady(openmp, own, allowed));
     return count != own ? count : 0;
 }
 
@@ -98,14 +117,7 @@ static bool before_llvm_team(struct call *call) {
     return false;
 }
 
-static bool hook_llvm_clauses(const struct object *object, const void *fork_call,
-                              struct teams *teams) {
-    struct object runtime;
-
-    if (!object_at(fork_call, &runtime))
-        return false;
-    teams->thread_number = object_symbol(&runtime, "__kmpc_global_thread_num");
-    teams->push_num_threads = object_symbol(&runtime, "__kmpc_push_num_threads");
+static bool hook_llvm_clauses(const struct object *object, const struct teams *teams) {
     hook_function(object, "__kmpc_serialized_parallel",
                   (struct hook){.before = before_serial_region});
     return teams->thread_number && teams->push_num_threads &&
@@ -113,18 +125,48 @@ static bool hook_llvm_clauses(const struct object *object, const void *fork_call
             hook_function(object, "__kmpc_push_num_threads", (struct hook){.before = before_push}));
 }
 
-static bool cap_team(const struct object *object, const struct import *import, struct pool *pool) {
+/* Files share these, and so their hooks, of which torch.compile's kernels would use up all. */
+static struct teams *teams_for(struct pool *pool, const void *start) {
+    static struct teams *first;
+    struct teams *next = __atomic_load_n(&first, __ATOMIC_ACQUIRE);
+    struct object runtime;
+
+    for (struct teams *known = next; known; known = known->next)
+        if (known->pool == pool && known->start == start)
+            return known;
     AUTO_FREE struct teams *teams = calloc(1, sizeof *teams);
-    void *target = import_target(object, import);
+    if (!teams || !openmp_with(start, &teams->openmp) || !object_at(start, &runtime))
+        return NULL;
+    teams->next = next;
+    teams->start = start;
+    teams->pool = pool;
+    teams->thread_number = object_symbol(&runtime, "__kmpc_global_thread_num");
+    teams->push_num_threads = object_symbol(&runtime, "__kmpc_push_num_threads");
+    /* Pairs with the load above. One that loses a race is used, but not shared. */
+    __atomic_compare_exchange_n(&first, &next, teams, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+    return TAKE(teams);
+}
+
+static bool cap_team(const struct object *object, const struct import *import, struct pool *pool) {
+    struct teams *teams = teams_for(pool, import_target(object, import));
     bool is_gnu = starts_gnu_team(import->name);
 
-    if (!teams || !openmp_with(target, &teams->openmp) ||
-        (!is_gnu && !hook_llvm_clauses(object, target, teams)))
-        return false;
-    teams->pool = pool;
-    return hook_import(object, import,
-                       (struct hook){.before = is_gnu ? before_gnu_team : before_llvm_team,
-                                     .context = TAKE(teams)});
+    return teams && (is_gnu || hook_llvm_clauses(object, teams)) &&
+           hook_import(
+               object, import,
+               (struct hook){is_gnu ? before_gnu_team : before_llvm_team, .context = teams});
+}
+
+static bool before_whole_team(struct call *call) {
+    (void)call;
+    openmp_note_whole_team();
+    return false;
+}
+
+void openmp_watch_teams(const struct object *object) {
+    for (struct import import = {0}; object_next_import(object, &import);)
+        if (starts_gnu_team(import.name))
+            hook_import(object, &import, (struct hook){.before = before_whole_team});
 }
 
 void openmp_cap_teams(const struct object *object, struct pool *pool) {

@@ -14,3 +14,6 @@ bool openmp_starts_teams(const struct object *object);
 
 /* Caps every team that the object starts. Only for code that works with any size of team. */
 void openmp_cap_teams(const struct object *object, struct pool *pool);
+
+/* Leaves its teams whole, and tells openmp_steady() of them. */
+void openmp_watch_teams(const struct object *object);

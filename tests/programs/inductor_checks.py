@@ -11,7 +11,7 @@ import torch
 # The samples' module takes only a base class from this package, which PyTorch does not require.
 sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase)
 
-OPERATORS = {"sum", "prod", "argmax", "var_mean", "any", "logsumexp", "softmax", "index_add",
+OPERATORS = {"sum", "prod", "argmax", "any", "logsumexp", "softmax", "index_add",
              "scatter_add", "nn.functional.layer_norm", "nn.functional.group_norm",
              "nn.functional.cross_entropy"}
 

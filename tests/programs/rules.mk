@@ -27,14 +27,24 @@ $(NATIVE)/libteams-clang.so: tests/programs/native/teams.c | $(AFTER_DEPS)
 	$(call start,CC)
 	clang $(NATIVE_COMPILE) -fopenmp -shared $< -o $@
 
-$(NATIVE)/libteams-operator.so: tests/programs/native/operator.cc | $(CONDA_ENV)/.ready
+OPERATORS := $(addprefix $(NATIVE)/libteams-,operator.so serial-operator.so)
+$(NATIVE)/libteams-operator.so: private OPENMP := -fopenmp
+$(NATIVE)/libteams-serial-operator.so: private OPENMP := -Wno-unknown-pragmas
+$(OPERATORS): tests/programs/native/operator.cc | $(CONDA_ENV)/.ready
 	$(call start,CXX)
-	$(CXX) -std=c++17 -Wall -Wextra -fPIC -fopenmp -shared -isystem $(CONDA_ENV)/include $< \
+	$(CXX) -std=c++17 -Wall -Wextra -fPIC $(OPENMP) -shared -isystem $(CONDA_ENV)/include $< \
 		$(addprefix $(CONDA_ENV)/lib/,libtorch_cpu.so libc10.so) -o $@
 
-$(NATIVE)/libfaiss-any.so: $(addprefix tests/programs/native/,faiss_release.cc teams.c) | $(AFTER_DEPS)
+$(NATIVE)/libteams-debian-operator.so: tests/programs/native/operator.cc | $(AFTER_DEPS)
 	$(call start,CXX)
-	$(CXX) -Wall -Wextra -fPIC -fopenmp -shared $< -x c $(lastword $^) -o $@
+	$(CXX) -std=c++17 -fPIC -fopenmp -shared $< -ltorch_cpu -lc10 -o $@
+
+# With each of libstdc++'s two kinds of string.
+FAISSES := $(addprefix $(NATIVE)/libfaiss-,old.so new.so)
+$(NATIVE)/libfaiss-old.so: private STRINGS := -D_GLIBCXX_USE_CXX11_ABI=0
+$(FAISSES): $(addprefix tests/programs/native/,faiss_release.cc teams.c) | $(AFTER_DEPS)
+	$(call start,CXX)
+	$(CXX) $(STRINGS) -Wall -Wextra -fPIC -fopenmp -shared $< -x c $(lastword $^) -o $@
 
 # As oneDNN is linked on arm64.
 $(NATIVE)/libdnnl-arm.so: | $(AFTER_DEPS)
@@ -96,8 +106,8 @@ $(REACH)/pools/.built: $(wildcard $(addprefix tests/programs/reach/pools/,*.toml
 	touch $@
 
 test-programs: all $(CONDA_ENV)/.ready $(addprefix $(NATIVE)/,blas_caller libfour_cpus.so \
-		libteams-gcc.so libteams-clang.so libteams-operator.so libfaiss-any.so libdnnl-arm.so \
-		silent fiber)
+		libteams-gcc.so libteams-clang.so libteams-debian-operator.so libdnnl-arm.so silent \
+		fiber) $(OPERATORS) $(FAISSES)
 	BUILD=$(abspath $(BUILD)) CONDA_ENV=$(abspath $(CONDA_ENV)) PYTHONPATH=tests/system \
 		$(PYTHON) -m pytest -ra -p no:cacheprovider tests/programs $(PYTEST_FLAGS)
 

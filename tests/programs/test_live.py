@@ -58,7 +58,7 @@ def test_pools_follow_and_results_hold(job, stack, build, names):
         load_with_four_threads(worker, name)
         job.expect(lambda: worker.ask(f"busy({name!r})"), [(1, 1), (4, 4), (2, 2)])
         check_while_flipping(job, worker, name, threads=1)
-    job.expect(lambda: worker.ask(f"busy_on_thread({names[0]!r})"), [(3, 3), (1, 1)])
+    job.expect(lambda: worker.ask(f"busy_on_thread({names[0]!r})"), [(2, 2), (1, 1)])
     check_while_flipping(job, worker, names[0], threads=3)
 
 
@@ -103,6 +103,9 @@ def test_compiled_kernels_follow_unless_they_need_whole_teams(job, stack):
     worker.ask("load('torch_compiled'); load('torch_compiled_product'); load('torch_inference')")
     job.expect(lambda: worker.ask("busy('torch_compiled')"), [(1, 1), (4, 4), (2, 2)])
     check_while_flipping(job, worker, "torch_compiled", threads=3)
+    worker.ask("load('torch_compiled_variance')")
+    job.expect(lambda: worker.ask("busy('torch_compiled'), busy('torch_compiled_variance')"),
+               [(1, [1, 4])])
 
     job.set_quota(4)
     worker.ask("import numpy; whole = steps['torch_compiled_product']()")
@@ -119,6 +122,12 @@ def test_lightgbm_keeps_whole_teams_for_gpus(job, stack):
     worker.ask("_ = thread.submit(lightgbm.train, {'device': 'cuda', 'verbosity': -1}, "
                "lightgbm.Dataset(*workloads.samples(100))).exception()")
     assert worker.ask("busy('lightgbm_training')") == 4
+
+
+def test_a_team_stays_whole_where_a_smaller_one_would_share_its_blocks_unevenly(job, stack):
+    worker = job.worker(stack("conda_data"), **FOUR_THREADS)
+    worker.ask("load('lightgbm_training')")
+    job.expect(lambda: worker.ask("busy('lightgbm_training')"), [(2, 2), (3, 4), (1, 1)])
 
 
 def test_faiss_still_passes_its_check_of_openmp(job, stack):

@@ -101,10 +101,19 @@ def test_vllms_teams_stay_although_they_are_named(job, stack, tmp_path):
 
 @pytest.mark.parametrize("release, team",
                          [("1.9.0", 1), ("1.11.0", 1), ("1.12.0", 4), ("2.0.0", 4)])
-def test_a_later_faiss_is_unknown_code(job, stack, release, team):
+@pytest.mark.parametrize("strings", ["old", "new"])
+def test_a_later_faiss_is_unknown_code(job, stack, release, team, strings):
     worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, FAISS_RELEASE=release)
-    worker.ask(f"teams = native('{NATIVE}/libfaiss-any.so'); load('numpy_product')")
+    worker.ask(f"teams = native('{NATIVE}/libfaiss-{strings}.so'); load('numpy_product')")
     job.expect(lambda: worker.ask("busy('numpy_product'), teams.default_team()"), [(1, [1, team])])
+
+
+def test_more_files_follow_than_there_are_hooks(job, stack, tmp_path):
+    for number in range(1100):
+        shutil.copy(NATIVE / "libteams-gcc.so", tmp_path / f"libteams{number}.so")
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, CACHEBUDGET_FOLLOW="libteams*")
+    worker.ask(f"*_, teams = [native(f'{tmp_path}/libteams{{n}}.so') for n in range(1100)]")
+    job.expect(lambda: worker.ask("teams.default_team()"), [(2, 2)])
 
 
 def test_an_old_lightgbm_is_unknown_code(job, stack, tmp_path):
@@ -169,6 +178,20 @@ def test_an_extension_keeps_its_teams_while_pytorch_follows(job, stack):
     for function in "promised_team", "default_team":
         address = f"ctypes.cast(teams.{function}, ctypes.c_void_p).value"
         assert worker.ask(f"torch.ops.teams.call({address})") == 4
+
+
+def test_an_extension_without_openmp_sees_the_count_of_the_teams_that_it_calls(job, stack):
+    worker = job.worker(stack("conda_mkl"), **FOUR_THREADS)
+    load_operator(worker, NATIVE / "libteams-serial-operator.so")
+    job.expect(lambda: worker.ask("seen()[:2]"), [(1, [1, 4])])
+
+
+def test_gnus_teams_keep_one_size_while_an_extension_starts_whole_ones(job, stack):
+    """Or each operator would end threads, and the next would make new ones."""
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS)
+    load_operator(worker, NATIVE / "libteams-debian-operator.so")
+    job.expect(lambda: worker.ask("seen()[0]"), [(1, 1), (2, 4)])
+    job.expect(lambda: worker.ask("busy('torch_training')"), [(2, 2)])
 
 
 def test_pytorch_stops_growing_once_an_extension_has_its_count(job, stack):

@@ -76,13 +76,21 @@ def torch_compiled():
 
     @torch.compile
     def summary(x):
-        return x.sin()[:, None], x.sum(), x.var(), x.amax(), x.argmin() / len(x)
+        return x.sin()[:, None], x.sum(), x.amax(), x.argmin() / len(x)
 
     def step():
         loop, *reductions = summary(values)
         return numpy.concatenate([loop.numpy()[::1000, 0], reductions])
     step()  # or several threads would compile at once
     return step
+
+
+def torch_compiled_variance():
+    """Each thread plans its cascade for its part of a whole team's work."""
+    import torch
+    values, variance = torch.from_numpy(random(2000000)).float(), torch.compile(torch.var_mean)
+    variance(values)
+    return lambda: numpy.array(variance(values))
 
 
 def torch_compiled_product():

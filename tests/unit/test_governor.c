@@ -132,6 +132,20 @@ TEST(kept_threads_are_given_up_once_they_no_longer_pay) {
     assert_in_range(percent_at(&pool, 1, 10000), 95, 100);
 }
 
+TEST(ten_crowded_minutes_in_one_call_delay_a_trial_no_more_than_any_pause) {
+    struct pool pool = pool_of(2, 1, 1);
+
+    percent_at(&pool, 0, 100);
+    pool.waste = 100000;
+    call(&pool);
+    pool.weight = 15 / 1024.0;
+    pool.waste = 1;
+    pool.situation.among_followers = true;
+    assert_int_equal(percent_at(&pool, 1, 5000), 100);
+    percent_at(&pool, 0, 6000);
+    assert_int_equal(pool.count, 2);
+}
+
 TEST(without_schedstat_no_thread_is_given_up) {
     struct pool pool = pool_of(8, 4, 4);
 
