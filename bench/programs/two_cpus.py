@@ -24,8 +24,8 @@ WAYS = BARE, EXEC, PASSIVE, ONE, RUN = "bare", "`exec`", "passive", "one thread"
 # A shared host's speed drifts within seconds, so ways that are compared are neighbours.
 ORDER = [ONE, RUN, BARE, EXEC, PASSIVE]
 
-# Without the daemon, `run` needs up to a second to see a change. The others have nothing to see.
-RUN_SETTLE_SECONDS = 1.2
+# Without the daemon, `run` needs over a second to see a change. The others have nothing to see.
+RUN_SETTLE_SECONDS = 1.6
 # Alone, a difference of 2% matters. It shows only in turns much shorter than the host's drift.
 ALONE_TURNS, ALONE_SETTLE_SECONDS = 8, 0.03
 LEAST_OF_BARE_ALONE = 0.98

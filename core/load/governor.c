@@ -28,15 +28,21 @@
 #define WASTEFUL_LOSS 0.35F
 
 /*
- * The debt at which a pool shrinks, after a quarter of a second of waiting. Requests seldom overlap
- * for so long by chance, and the scheduler takes less to part two threads that woke on one CPU.
+ * Beside work at nice 19 no CPU is idle, so a worker wakes on its caller's. If both yield, it takes
+ * the scheduler up to 0.4 s to part them. A pool whose crowded calls are not known to be slower
+ * than this waits that out, where other work may be of a low priority.
  */
+#define PATIENT_SPEED 0.7F
+#define PATIENT_LOSS 0.035F
+#define PATIENT_DEBT_MS 8.0F
+
+/* A pool shrinks at this debt, after 0.25 s at LOSS. Requests seldom overlap so long by chance. */
 #define DEBT_LIMIT_MS 25.0F
 
 /* While it is shrunk, debt lapses at this part of the time. That bounds what trials may cost. */
 #define LAPSE 0.06F
 
-/* Debt lapses to here, so that a trial which is bound to fail does so within 0.1 s. */
+/* Debt lapses to here, so that a trial which is bound to fail does so in 0.1 s at LOSS. */
 #define TRIAL_DEBT_MS 17.0F
 
 /* Between trials while no CPU is idle. The pause also grows with the contention's age. */
@@ -46,12 +52,15 @@
 #define PAUSE_MAX_NS (10000 * MS)
 
 /* Crowded calls must be this much faster to keep the ceiling, as the means are rough. */
-#define KEPT_SPEED 1.15F
+#define KEPT_SPEED 1.1F
 
-/* A program may go on to other calls. To compare again costs 0.2 s at the share, so it gets rarer.
+/* A program may go on to other calls. To compare again costs 0.4 s at the share, so it gets rarer.
  */
 #define KEPT_GROWTH 4
 #define KEPT_MAX_NS (200000 * MS)
+
+/* The workers that a pool has given up spin on for 0.2 s, and are in its way till then. */
+#define SPIN_NS (220 * MS)
 
 /* Shares rise once the spinning stops. Were it to start again at once, they would flap. */
 #define SHORT_SPIN_NS (10000 * MS)
@@ -98,6 +107,17 @@ static void shrink(struct governor *governor, uint64_t now_ns) {
     enter(governor, now_ns, PHASE_SHRUNK, 0);
 }
 
+static float most_loss(const struct governor *governor, const struct situation *situation) {
+    const struct meter *meter = &governor->meter;
+    bool may_be_low_priority = !situation->among_followers || governor->keeps_spinning;
+
+    if (governor->waste >= WASTEFUL)
+        return WASTEFUL_LOSS;
+    if (meter_knows_calls(meter) && meter_crowded_speed(meter) < PATIENT_SPEED)
+        return LOSS;
+    return may_be_low_priority ? PATIENT_LOSS : LOSS;
+}
+
 static float loss_in(const struct governor *governor, const struct situation *situation,
                      struct window window) {
     float count = (float)count_of(governor, situation);
@@ -105,7 +125,7 @@ static float loss_in(const struct governor *governor, const struct situation *si
     float useful = (count - window.waiting) / waste;
 
     return MIN((count - useful) / (count - (float)situation->share) - WAITING_THRESHOLD,
-               waste >= WASTEFUL ? WASTEFUL_LOSS : LOSS);
+               most_loss(governor, situation));
 }
 
 static void judge(struct governor *governor, const struct situation *situation,
@@ -146,8 +166,9 @@ static void measure(struct governor *governor, const struct situation *situation
 }
 
 /* At the share, only until the speed there is known. */
-static bool needs_measuring(const struct governor *governor) {
-    return governor->phase != PHASE_SHRUNK || !meter_has_enough(&governor->meter.free);
+static bool needs_measuring(const struct governor *governor, uint64_t now_ns) {
+    return governor->phase != PHASE_SHRUNK ||
+           (now_ns - governor->entered_ns >= SPIN_NS && !meter_has_enough(&governor->meter.free));
 }
 
 /* All that is runnable on the host may be on our CPUs, so at least the rest of those is idle. */
@@ -180,6 +201,8 @@ static void try_more(struct governor *governor, const struct situation *situatio
         /* With no CPU idle, a worker that has slept wakes on its caller's, and both wait. */
         governor->short_spin_until_ns = 0;
         governor->keeps_spinning = true;
+        if (most_loss(governor, situation) == PATIENT_LOSS)
+            governor->debt_ms = PATIENT_DEBT_MS;
     } else if (!situation->period_ns) { /* under a quota, idle CPUs are not ours to take */
         look_for_idle_cpus(governor, situation, gauges);
     }
@@ -199,11 +222,11 @@ unsigned governor_update(struct governor *governor, const struct situation *situ
     if (governor->phase == PHASE_KEPT && (!waiting_pays(governor, situation, 1) ||
                                           now_ns - governor->entered_ns >= governor->kept_ns))
         enter(governor, now_ns, PHASE_FULL, 0);
-    if (needs_measuring(governor))
+    if (needs_measuring(governor, now_ns))
         measure(governor, situation, gauges);
     if (count_of(governor, situation) < situation->ceiling)
         try_more(governor, situation, gauges);
-    if (needs_measuring(governor)) /* a new phase's first reading */
+    if (needs_measuring(governor, now_ns)) /* a new phase's first reading */
         measure(governor, situation, gauges);
 
     /* Followers that spin hide idle CPUs from each other, so they all stop at once. */

@@ -52,10 +52,13 @@ void meter_add(struct meter *meter, const struct reading *reading, uint64_t now_
         /* Workers that spin between requests wait too, at no cost. The caller stands in. */
         if (runnable_ns(caller) * 100 < (now_ns - meter->read_ns) * BUSY_CALLER_PERCENT)
             added = (struct thread_times){caller.ran_ns * count, caller.waited_ns * count};
-        bool is_crowded = count > share && window_of(added, count).is_crowded;
-        add_calls(is_crowded ? &meter->crowded : &meter->free,
-                  (struct calls){(float)MAX(1, reading->calls - meter->reading.calls),
-                                 in_ms(caller.ran_ns * count), in_ms(runnable_ns(caller))});
+        struct calls calls = {(float)MAX(1, reading->calls - meter->reading.calls),
+                              in_ms(caller.ran_ns * count), in_ms(runnable_ns(caller))};
+        if (count == 1 || !window_of(added, count).is_crowded) { /* one thread spins for no other */
+            calls.busy_ms *= (float)count / (float)share;
+            add_calls(&meter->free, calls);
+        } else if (count > share)
+            add_calls(&meter->crowded, calls);
     }
     meter->window.ran_ns += added.ran_ns;
     meter->window.waited_ns += added.waited_ns;
@@ -88,7 +91,10 @@ float meter_waste(const struct meter *meter) {
     return meter->crowded.cpu_ms / meter->crowded.count / (meter->free.cpu_ms / meter->free.count);
 }
 
+/* By the calls, but a machine's speed drifts: no more than their CPU time can account for. */
 float meter_crowded_speed(const struct meter *meter) {
-    return meter->crowded.count / meter->crowded.busy_ms /
-           (meter->free.count / meter->free.busy_ms);
+    const struct calls *free = &meter->free, *crowded = &meter->crowded;
+
+    return MIN(crowded->count / free->count, crowded->cpu_ms / free->cpu_ms) * free->busy_ms /
+           crowded->busy_ms;
 }

@@ -24,7 +24,8 @@ struct meter {
     uint64_t read_ns; /* 0 if there is no reading to compare with */
     struct reading reading;
     struct thread_times window; /* what has not been judged yet */
-    struct calls free, crowded; /* crowded ones had threads above the share, which waited */
+    struct calls free;          /* as if they had run on the share */
+    struct calls crowded;       /* these had threads above the share, which waited */
 };
 
 /* A stretch of work, without the pauses in it. */

@@ -89,6 +89,18 @@ TEST(work_of_low_priority_takes_no_threads) {
     }
 }
 
+TEST(threads_that_woke_on_one_cpu_get_the_time_to_part) {
+    struct pool pool = pool_of(2, 1, 1);
+
+    pool.waste = 1.5;
+    assert_int_equal(percent_at(&pool, 2, 500), 100);
+    percent_at(&pool, 0, 1000);
+    assert_int_equal(pool.count, 1);
+    while (pool.count == 1)
+        call(&pool);
+    assert_int_equal(percent_at(&pool, 2, 400), 100);
+}
+
 TEST(a_trial_finds_that_the_priority_has_fallen) {
     EACH_SIZE(cpus) {
         struct pool pool = pool_of(cpus, cpus / 2, cpus / 2);
