@@ -20,7 +20,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, default=BUILD / "latency.svg",
                         help="where to draw the sweep (default: %(default)s)")
     parser.add_argument("--seconds", type=float, default=1.5, help="of each turn")
-    parser.add_argument("--rounds", type=int, default=8, help="of turns")
+    parser.add_argument("--rounds", type=int, default=6, help="of turns")
     options = parser.parse_args()
     if options.seconds <= 0 or options.rounds < 2:
         parser.error("--seconds must be above 0, and --rounds above 1")

@@ -57,7 +57,9 @@ def print_rows(case: Case, latencies: fleet.Latencies) -> None:
 
 
 def compare(case: Case, conda: Path, daemon_socket: Path, seconds: float, rounds: int) -> None:
-    offer = partial(traffic.at_random, case.rate) if case.rate else traffic.back_to_back
+    offer: fleet.Traffic = traffic.back_to_back
+    if case.rate:
+        offer = partial(traffic.at_random, case.rate)
     with ExitStack() as stack:
         if case.loop:
             stack.enter_context(busy_loop(*case.loop))

@@ -15,8 +15,8 @@ from process import Process, busy_loop
 from programs import PROGRAMS
 
 NAMES = ["llama", "torch-inference", "torch-training", "xgboost", "sklearn", "numpy-openblas",
-         "numpy-mkl"]
-SECONDS, ROUNDS = 0.45, 6
+         "numpy-mkl", "lightgbm", "faiss"]
+SECONDS, ROUNDS = 0.45, 4
 
 SITUATIONS = ALONE, TAKEN, GIVEN, LOOP, WORKERS = (
     "alone", "a CPU taken away", "given back", "beside a busy loop", "two workers")
