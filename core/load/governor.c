@@ -22,9 +22,9 @@
 
 /*
  * A pool that spins for partners which have no CPU is wasteful: its crowded calls take this many
- * times the CPU time, more than cold caches add. It cannot afford to wait for half of the time.
+ * times the CPU time, which one that yields stays below. It cannot afford to wait half of the time.
  */
-#define WASTEFUL 1.7F
+#define WASTEFUL 2.2F
 #define WASTEFUL_LOSS 0.35F
 
 /*
