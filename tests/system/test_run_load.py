@@ -1,4 +1,7 @@
-"""A pool under `cachebudget run`, beside real neighbours on two of this machine's CPUs."""
+"""A pool under `cachebudget run`, beside real neighbours on two of this machine's CPUs.
+
+These hold however busy the machine is. The guest's tests have those that need quiet CPUs.
+"""
 
 import json
 from contextlib import closing
@@ -37,23 +40,14 @@ def holds(pool, team):
     return eventually(lambda: all(json.loads(pool.line())["team"] == team for _ in range(4)))
 
 
-def test_a_pool_gives_way_to_a_busy_loop_until_that_ends(start):
-    loop, pool = start(*LOOP), start(*POOL)
-    holds(pool, 1)
-    loop.stop()
-    pool.until(team=2)
+def test_a_pool_gives_way_to_a_busy_loop(start):
+    start(*LOOP)
+    holds(start(*POOL), 1)
 
 
 def test_two_pools_divide_the_cpus(start):
     for pool in [start(*POOL), start(*POOL)]:
         holds(pool, 1)
-
-
-@pytest.mark.parametrize("priority", [["nice", "-n", "19"], ["chrt", "--idle", "0"]],
-                         ids=["nice", "idle"])
-def test_a_loop_of_low_priority_takes_no_thread(start, priority):
-    start(*priority, *LOOP)
-    holds(start(*POOL), 2)
 
 
 def test_pinned_pools_keep_their_threads(start):

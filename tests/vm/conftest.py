@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from boots import BOOTS
+from cgroups import Cgroups
 from guest import CONFIG, PAYLOAD, SERVICE, SOCKET, Clients, journal, run, systemctl
 from harness import Root
 
@@ -82,3 +83,12 @@ def configure():
     yield write
     write(original)
     systemctl("restart", SERVICE)
+
+
+@pytest.fixture(params=["daemon", "local"])
+def cgroups(request, boot, clients):
+    cgroups = Cgroups(unified=boot == "v2")
+    if request.param == "local":
+        cgroups.env["CACHEBUDGET_SOCKET"] = "/nonexistent"
+    yield cgroups
+    cgroups.close()

@@ -1,4 +1,5 @@
 /* Plain OpenMP code with many barriers. Twice a second it prints its usual size of team. */
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>
 
@@ -22,6 +23,8 @@ static int compute(void) {
 }
 
 int main(void) {
+    int (*get_spin)(void) = dlsym(RTLD_DEFAULT, "kmp_get_blocktime"); /* only in LLVM's */
+
     for (;;) {
         double seconds[THREADS_MAX + 1] = {0};
         int usual = 0;
@@ -33,7 +36,7 @@ int main(void) {
             seconds[size] += now - before;
             usual = seconds[size] > seconds[usual] ? size : usual;
         }
-        printf("{\"team\": %d}\n", usual);
+        printf("{\"team\": %d, \"spin_ms\": %d}\n", usual, get_spin ? get_spin() : 0);
         fflush(stdout);
     }
 }
