@@ -1,13 +1,13 @@
 """Prints, as Markdown tables, the steps a second of real programs with and without cachebudget."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 import large_host
 import two_cpus
 from harness import BUILD
+from process import use_two_cpus
 from programs import PROGRAMS, command_for
 
 TABLES = {"large-host": large_host, "two-cpus": two_cpus}
@@ -24,14 +24,12 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if any(value is not None and value <= 0 for value in (options.seconds, options.rounds)):
         parser.error("--seconds and --rounds must be above 0")
-    if len(os.sched_getaffinity(0)) < 2:
-        parser.error("needs two CPUs")
     return options
 
 
 def main() -> None:
     options = parse_options()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    use_two_cpus()
     for table in [TABLES[options.table]] if options.table else TABLES.values():
         table.print_header()
         for name in options.only or table.NAMES:

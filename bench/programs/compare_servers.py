@@ -1,7 +1,6 @@
 """Prints, as Markdown tables, the latency of servers with and without cachebudget."""
 
 import argparse
-import os
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +10,7 @@ import neighbours
 import server
 import sweep
 from harness import BUILD, Daemon
+from process import use_two_cpus
 
 
 def parse_options() -> argparse.Namespace:
@@ -24,14 +24,12 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.seconds <= 0 or options.rounds < 2:
         parser.error("--seconds must be above 0, and --rounds above 1")
-    if len(os.sched_getaffinity(0)) < 2:
-        parser.error("needs two CPUs")
     return options
 
 
 def main() -> None:
     options = parse_options()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    use_two_cpus()
     with (tempfile.TemporaryDirectory(prefix="cachebudget-") as scratch,
           closing(Daemon("/", scratch)) as daemon):
         common = daemon.start().socket, options.seconds, options.rounds

@@ -14,6 +14,12 @@ LLAMA_STEP = b"generation run"
 NO_DAEMON = "/nonexistent/socket"
 
 
+def use_two_cpus() -> None:
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        sys.exit("needs two CPUs")
+    os.sched_setaffinity(0, cpus[:2])
+
+
 @contextmanager
 def busy_loop(*prefix: str) -> Iterator[None]:
     with subprocess.Popen([*prefix, "sh", "-c", "while :; do :; done"]) as loop:
