@@ -56,12 +56,12 @@ static void call(struct pool *pool) {
 static unsigned percent_at(struct pool *pool, unsigned count, uint64_t ms) {
     uint64_t start_ns = pool->situation.now_ns, at_ns = 0;
 
-    while (pool->situation.now_ns < start_ns + ms * MS) {
+    do {
         uint64_t before_ns = pool->situation.now_ns;
         call(pool);
         at_ns += pool->count == count ? pool->situation.now_ns - before_ns : 0;
-    }
-    return (unsigned)(100 * at_ns / (pool->situation.now_ns - start_ns));
+    } while (pool->situation.now_ns < start_ns + ms * MS);
+    return (unsigned)(100 * at_ns / MAX(1, pool->situation.now_ns - start_ns));
 }
 
 static bool spins_briefly(const struct pool *pool) {
