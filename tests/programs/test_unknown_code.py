@@ -218,9 +218,11 @@ def test_under_vllm_pytorch_starts_within_the_budget_and_stays(job, stack, tmp_p
     job.set_quota(2)
     worker = answered_in_time(start)
     worker.ask("load('numpy_product')")
+    # No product, as MKL goes on following by itself.
+    worker.ask("steps['sums'] = lambda: [torch.ones(1 << 22).sum() for _ in range(10)]")
     for quota in 2, 1, 4:
         job.expect(lambda: worker.ask("busy('numpy_product')"), [(quota, quota)])
-        assert worker.ask("seen(), busy('torch_training')") == [[2] * 6, 2]
+        assert worker.ask("seen(), busy('sums')") == [[2] * 6, 2]
 
 
 def test_a_blas_call_gets_its_arguments_and_result_through_the_hook(job):
