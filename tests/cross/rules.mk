@@ -20,7 +20,7 @@ LIBRARY_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/cross/%,\
 # Static, so that they need no loader for the platform.
 $(BUILD)/tests/cross/test_%: $(BUILD)/objects/tests/unit/test_%.o $(CLIENT) $(PLAN) $(TEST_SUPPORT) $(CORE)
 	$(call start,LD)
-	$(LINK) -static $^ -pthread -o $@
+	$(LINK) -static $^ -pthread -lm -o $@
 
 $(BUILD)/tests/cross/reader: $(BUILD)/objects/tests/cross/reader.o $(BUILD)/libcachebudget.a
 	$(call start,LD)

@@ -200,7 +200,7 @@ TEST(the_count_stays_between_share_and_ceiling_whatever_happens) {
         situation->period_ns = MS * 100 * random_in(&seed, 0, 1);
         pool.neighbours = random_in(&seed, 0, 12);
         pool.waste = random_in(&seed, 1, 3);
-        pool.reading.caller_id = random_in(&seed, 1, 2);
+        pool.reading.caller_id = (long)random_in(&seed, 1, 2);
         if (!random_in(&seed, 0, 9)) /* a thread has exited */
             pool.reading.all = pool.reading.caller;
         percent_at(&pool, 0, random_in(&seed, 1, 1000));
