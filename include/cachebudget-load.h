@@ -32,7 +32,7 @@ struct cachebudget_follow_reply {
 /* What holds a group's allowance below its `threads`. */
 enum cachebudget_load_cause {
     CACHEBUDGET_LOAD_UNKNOWN = 0,    /* there are no usable counters, or no samples yet */
-    CACHEBUDGET_LOAD_NONE = 1,       /* nothing does */
+    CACHEBUDGET_LOAD_NONE = 1,       /* nothing but its own followers */
     CACHEBUDGET_LOAD_GROUP = 2,      /* work in the group that does not follow */
     CACHEBUDGET_LOAD_QUOTA = 3,      /* other groups under the quota of an ancestor */
     CACHEBUDGET_LOAD_NEIGHBOURS = 4, /* other groups on the same CPUs */

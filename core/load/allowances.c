@@ -170,8 +170,10 @@ static bool set_ceiling(struct pool *pool, float quota) {
     unsigned before = pool->ceiling;
 
     pool->ceiling = MAX(1, (unsigned)MIN((float)pool->domain->count, quota));
-    if (pool->ceiling < before)
+    if (pool->ceiling < before) {
         pool->taken.value -= MIN(pool->taken.value, before - pool->ceiling);
+        pool->taken_by_others.value -= MIN(pool->taken_by_others.value, before - pool->ceiling);
+    }
     return pool->ceiling != before;
 }
 
@@ -180,10 +182,11 @@ static bool set_ceiling(struct pool *pool, float quota) {
  * cgroup, and is the root's meanwhile. It may be within our quota, so room must last to be
  * believed.
  */
-static float evidence_seconds(const struct model *model, const struct pool *pool, float taken) {
-    bool may_be_late = model->is_nohz_full && model->root.foreign > NO_CPU;
+static bool update_taken(struct filter *filter, float taken, const struct model *model) {
+    bool may_be_late =
+        model->is_nohz_full && model->root.foreign > NO_CPU && taken < (float)filter->value;
 
-    return model->seconds / (may_be_late && taken < (float)pool->taken.value ? LATE_SLOWDOWN : 1);
+    return filter_update(filter, taken, model->seconds / (may_be_late ? LATE_SLOWDOWN : 1));
 }
 
 static void set_allowance(struct node *node, struct pool *pool, struct offer offer,
@@ -201,17 +204,21 @@ static void set_allowance(struct node *node, struct pool *pool, struct offer off
     bool is_crowded = used > offer.cpus * (1 - USED_UP_FRACTION) - USED_UP_CPUS &&
                       sum.offered + foreign > offer.cpus + FILTER_IN_USE;
     pool->speed = is_crowded && sum.best_speed > 0 ? MIN(1, sum.best_speed) : 1;
-    float inside = foreign / pool->speed + sum.light_usage;
-    float exact = offer.cpus - inside, ceiling = (float)pool->ceiling;
+    float inside = foreign / pool->speed;
+    float exact = offer.cpus - inside - sum.light_usage, ceiling = (float)pool->ceiling;
 
     bool wants_more = exact > 1 && exact < MIN(ceiling, sum.demand);
     if (wants_more)
         exact += division->remainder;
     pool->exact = MAX(1, MIN(exact, ceiling));
     float taken = ceiling - pool->exact;
-    if (filter_update(&pool->taken, taken, evidence_seconds(division->model, pool, taken))) {
+    node->needs_deal |= update_taken(&pool->taken, taken, division->model);
+
+    /* Light followers are no other work, and their noise would hide the end of that. */
+    float by_others = ceiling - MAX(1, MIN(exact + sum.light_usage, ceiling));
+    if (update_taken(&pool->taken_by_others, by_others, division->model)) {
         node->needs_deal = true;
-        pool->cause = inside >= taken - inside ? CACHEBUDGET_LOAD_GROUP : offer.cause;
+        pool->cause = inside >= by_others - inside ? CACHEBUDGET_LOAD_GROUP : offer.cause;
     }
     if (wants_more)
         division->remainder = (float)filter_target(&pool->taken, taken) - taken;

@@ -50,6 +50,8 @@ struct pool {
     unsigned ceiling;
     struct filter taken;
     float exact, speed, obtained;
+    /* how much of that others than its light followers take, and who they are, */
+    struct filter taken_by_others;
     enum cachebudget_load_cause cause;
     /* and how it is split. */
     struct pool *wider;

@@ -64,7 +64,9 @@ static void explain(struct follower *follower, unsigned computing) {
             tightest = pool;
     follower->share.allowance = pool_allowance(tightest);
     follower->share.others = computing - (follower->dealt > 0);
-    follower->share.cause = tightest->taken.value ? tightest->cause : CACHEBUDGET_LOAD_NONE;
+    follower->share.cause = tightest->taken.value && tightest->taken_by_others.value
+                                ? tightest->cause
+                                : CACHEBUDGET_LOAD_NONE;
 }
 
 void shares_deal(struct node *node) {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "client/client.h"
+#include "core/load/controller.h"
 #include "core/load/fair.h"
 #include "core/load/presence.h"
 #include "core/load/sampler.h"
@@ -77,6 +78,39 @@ TEST(one_long_sample_is_enough) {
 
     assert_true(filter_update(&filter, 3, 5));
     assert_int_equal(filter.value, 3);
+}
+
+/* Returns the cause, after four servers on two CPUs have each used a little, in turns. */
+static unsigned serve_beside(struct model *model, float other_work, unsigned samples) {
+    const struct membership membership = {
+        &(struct cgroup_directory){NULL, "/cgroup", strlen("/cgroup"), true, false},
+        .sees_root = true, .threads = 2};
+    struct follower *server = NULL;
+
+    for (unsigned sample = 0; sample < samples; sample++) {
+        model->root.usage = other_work;
+        for (pid_t pid = 1; pid <= 4; pid++) {
+            assert_non_null(server = model_join(model, &membership, pid));
+            assert_int_equal(model_place(model, server, &membership), 0);
+            model->root.usage += server->usage = sample % 2 ? 0.2F : 0.12F;
+        }
+        model_prune(model);
+        model->seconds = 0.1F;
+        controller_update(model);
+    }
+    return model->root.followers->share.cause;
+}
+
+TEST(light_followers_are_not_taken_for_other_work) {
+    struct model model;
+
+    model_init(&model);
+    assert_non_null(model.cpus = calloc(model.cpu_count = 2, sizeof *model.cpus));
+    model.cpus[0].is_online = model.cpus[1].is_online = true;
+    assert_int_equal(serve_beside(&model, 1, 10), CACHEBUDGET_LOAD_GROUP);
+    assert_int_equal(serve_beside(&model, 0, 5), CACHEBUDGET_LOAD_NONE);
+    assert_int_equal(model.root.followers->share.allowance, 1);
+    model_release(&model);
 }
 
 static struct follower *join(struct load_sampler *sampler, const char *path, bool unified) {
