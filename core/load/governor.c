@@ -28,9 +28,9 @@
 #define WASTEFUL_LOSS 0.35F
 
 /*
- * Beside work at nice 19 no CPU is idle, so a worker wakes on its caller's. If both yield, it takes
- * the scheduler up to 0.4 s to part them. A pool whose crowded calls are not known to be slower
- * than this waits that out, where other work may be of a low priority.
+ * A pool whose crowded calls are not known to be slower than this is patient for 0.7 s. Beside work
+ * at nice 19 a worker wakes on its caller's CPU, and the scheduler takes up to 0.4 s to part them.
+ * And two servers at 70% load overlap about that long, which costs less than to shrink and grow.
  */
 #define PATIENT_SPEED 0.7F
 #define PATIENT_LOSS 0.035F
@@ -64,6 +64,9 @@
 
 /* Shares rise once the spinning stops. Were it to start again at once, they would flap. */
 #define SHORT_SPIN_NS (10000 * MS)
+
+/* The kernel counts a running thread's time only at each tick, so less may be no rest at all. */
+#define REST_MIN_MS 10.0F
 
 static unsigned count_of(const struct governor *governor, const struct situation *situation) {
     if (governor->phase == PHASE_FULL || governor->phase == PHASE_KEPT)
@@ -110,12 +113,13 @@ static void shrink(struct governor *governor, uint64_t now_ns) {
 static float most_loss(const struct governor *governor, const struct situation *situation) {
     const struct meter *meter = &governor->meter;
     bool may_be_low_priority = !situation->among_followers || governor->keeps_spinning;
+    bool crowd_is_small = situation->ceiling <= 2 * situation->share;
 
     if (governor->waste >= WASTEFUL)
         return WASTEFUL_LOSS;
     if (meter_knows_calls(meter) && meter_crowded_speed(meter) < PATIENT_SPEED)
         return LOSS;
-    return may_be_low_priority ? PATIENT_LOSS : LOSS;
+    return may_be_low_priority || crowd_is_small ? PATIENT_LOSS : LOSS;
 }
 
 static float loss_in(const struct governor *governor, const struct situation *situation,
@@ -146,6 +150,22 @@ static void judge(struct governor *governor, const struct situation *situation,
     }
 }
 
+/* A wasteful pool loses more in a crowd. Under a quota, nobody takes the CPUs of one that rests. */
+static bool keeps_in_step(const struct governor *governor, const struct situation *situation) {
+    return situation->among_followers && !situation->period_ns && governor->waste < WASTEFUL;
+}
+
+/*
+ * While a follower rests, the others take its CPUs and pay off their debt. It must do the same: a
+ * small team beside a large one is slower than two small ones, and than two large ones.
+ */
+static void credit_rest(struct governor *governor, const struct situation *situation,
+                        float rest_ms) {
+    if (governor->phase == PHASE_SHRUNK)
+        enter(governor, situation->now_ns, PHASE_TRIAL, situation->ceiling - situation->share);
+    governor->debt_ms = MAX(0, governor->debt_ms - WAITING_THRESHOLD * rest_ms);
+}
+
 static void measure(struct governor *governor, const struct situation *situation,
                     const struct gauges *gauges) {
     /* Threads under a quota wait only once a period. */
@@ -157,18 +177,21 @@ static void measure(struct governor *governor, const struct situation *situation
     if (meter->read_ns && situation->now_ns - meter->read_ns < window_ns)
         return;
     struct reading reading = gauges->read_threads(gauges->context);
-    meter_add(meter, &reading, situation->now_ns, count, situation->share);
+    float rest_ms = meter_add(meter, &reading, situation->now_ns, count, situation->share);
     if (meter_knows_calls(meter))
         governor->waste = meter_waste(meter);
+    if (rest_ms >= REST_MIN_MS && keeps_in_step(governor, situation))
+        credit_rest(governor, situation, rest_ms);
     if ((governor->phase == PHASE_FULL || governor->phase == PHASE_TRIAL) &&
         meter_take_window(meter, count, window_ns / 2, &window))
         judge(governor, situation, window);
 }
 
-/* At the share, only until the speed there is known. */
-static bool needs_measuring(const struct governor *governor, uint64_t now_ns) {
-    return governor->phase != PHASE_SHRUNK ||
-           (now_ns - governor->entered_ns >= SPIN_NS && !meter_has_enough(&governor->meter.free));
+/* At the share, only to notice a rest, or until the speed there is known. */
+static bool needs_measuring(const struct governor *governor, const struct situation *situation) {
+    return governor->phase != PHASE_SHRUNK || keeps_in_step(governor, situation) ||
+           (situation->now_ns - governor->entered_ns >= SPIN_NS &&
+            !meter_has_enough(&governor->meter.free));
 }
 
 /* All that is runnable on the host may be on our CPUs, so at least the rest of those is idle. */
@@ -222,11 +245,11 @@ unsigned governor_update(struct governor *governor, const struct situation *situ
     if (governor->phase == PHASE_KEPT && (!waiting_pays(governor, situation, 1) ||
                                           now_ns - governor->entered_ns >= governor->kept_ns))
         enter(governor, now_ns, PHASE_FULL, 0);
-    if (needs_measuring(governor, now_ns))
+    if (needs_measuring(governor, situation))
         measure(governor, situation, gauges);
     if (count_of(governor, situation) < situation->ceiling)
         try_more(governor, situation, gauges);
-    if (needs_measuring(governor, now_ns)) /* a new phase's first reading */
+    if (needs_measuring(governor, situation)) /* a new phase's first reading */
         measure(governor, situation, gauges);
 
     /* Followers that spin hide idle CPUs from each other, so they all stop at once. */

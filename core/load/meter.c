@@ -43,14 +43,20 @@ static void add_calls(struct calls *calls, struct calls added) {
     calls->busy_ms = calls->busy_ms * kept + added.busy_ms;
 }
 
-void meter_add(struct meter *meter, const struct reading *reading, uint64_t now_ns, unsigned count,
-               unsigned share) {
+float meter_add(struct meter *meter, const struct reading *reading, uint64_t now_ns, unsigned count,
+                unsigned share) {
     struct thread_times added = growth(meter->reading.all, reading->all);
     struct thread_times caller = growth(meter->reading.caller, reading->caller);
+    float rest_ms = 0;
 
     if (caller.ran_ns && reading->caller_id == meter->reading.caller_id) {
+        uint64_t elapsed_ns = now_ns - meter->read_ns;
+        bool has_rested = runnable_ns(caller) * 100 < elapsed_ns * BUSY_CALLER_PERCENT;
+
+        if (has_rested || count == 1) /* one thread has no barrier to sleep at */
+            rest_ms = in_ms(elapsed_ns - MIN(runnable_ns(caller), elapsed_ns));
         /* Workers that spin between requests wait too, at no cost. The caller stands in. */
-        if (runnable_ns(caller) * 100 < (now_ns - meter->read_ns) * BUSY_CALLER_PERCENT)
+        if (has_rested)
             added = (struct thread_times){caller.ran_ns * count, caller.waited_ns * count};
         struct calls calls = {(float)MAX(1, reading->calls - meter->reading.calls),
                               in_ms(caller.ran_ns * count), in_ms(runnable_ns(caller))};
@@ -64,6 +70,7 @@ void meter_add(struct meter *meter, const struct reading *reading, uint64_t now_
     meter->window.waited_ns += added.waited_ns;
     meter->reading = *reading;
     meter->read_ns = now_ns;
+    return rest_ms;
 }
 
 bool meter_take_window(struct meter *meter, unsigned count, uint64_t least_ns,

@@ -35,9 +35,9 @@ struct window {
     bool is_crowded;
 };
 
-/* Adds what happened since the last reading, on `count` threads. */
-void meter_add(struct meter *meter, const struct reading *reading, uint64_t now_ns, unsigned count,
-               unsigned share);
+/* Adds what happened since the last reading, on `count` threads. Returns the ms of rest in it. */
+float meter_add(struct meter *meter, const struct reading *reading, uint64_t now_ns, unsigned count,
+                unsigned share);
 
 /* Returns false, and keeps the window open, until it holds enough work. */
 bool meter_take_window(struct meter *meter, unsigned count, uint64_t least_ns,

@@ -70,13 +70,34 @@ static bool spins_briefly(const struct pool *pool) {
 
 #define EACH_SIZE(cpus) for (unsigned cpus = 2; (cpus) <= 128; (cpus) *= 4)
 
-TEST(lasting_contention_is_followed_within_half_a_second_and_trials_are_rare) {
+TEST(lasting_contention_is_followed_within_a_second_and_trials_are_rare) {
     EACH_SIZE(cpus) {
         struct pool pool = pool_of(cpus, cpus / 2, cpus / 2);
         pool.situation.among_followers = true;
+        assert_int_equal(percent_at(&pool, cpus, 500), 100);
         percent_at(&pool, 0, 500);
         assert_int_equal(pool.count, cpus / 2);
         assert_in_range(percent_at(&pool, cpus / 2, 60000), 97, 99);
+    }
+}
+
+static unsigned count_after_a_rest(unsigned cpus, double waste, bool among_followers) {
+    struct pool pool = pool_of(cpus, cpus / 2, cpus / 2);
+
+    pool.waste = waste;
+    pool.situation.among_followers = among_followers;
+    percent_at(&pool, 0, 2000);
+    assert_int_equal(pool.count, cpus / 2);
+    pool.situation.now_ns += 100 * MS;
+    call(&pool);
+    return pool.count;
+}
+
+TEST(a_follower_that_has_rested_is_as_large_as_those_that_took_its_cpus) {
+    EACH_SIZE(cpus) {
+        assert_int_equal(count_after_a_rest(cpus, 1.5, true), cpus);
+        assert_int_equal(count_after_a_rest(cpus, 3, true), cpus / 2);
+        assert_int_equal(count_after_a_rest(cpus, 1.5, false), cpus / 2);
     }
 }
 
