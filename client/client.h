@@ -34,7 +34,7 @@ struct per_process {
 struct published {
     struct cachebudget budget;
     struct cpuset cpus;
-    uint32_t load_cause;
+    struct cachebudget_share share;
     bool daemon_has_answered; /* and what it last published: */
     struct policy daemon_policy;
     struct quota daemon_quota;
@@ -74,8 +74,8 @@ int client_open(struct cachebudget_client **client, const struct client_options 
 /* $CACHEBUDGET_SOCKET, unless the program is set-uid, or the default. */
 const char *client_socket_path(void);
 
-/* What holds a follower's allowance down: an enum cachebudget_load_cause. It takes no lock. */
-uint32_t client_load_cause(const struct cachebudget_client *client);
+/* What explains a follower's `threads_now`. It takes no lock. */
+struct cachebudget_share client_share(const struct cachebudget_client *client);
 
 /* Both first make the handle the child's own after a fork. The holder cannot be cancelled. */
 bool client_try_lock(struct cachebudget_client *client);

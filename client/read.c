@@ -56,11 +56,11 @@ int cachebudget_cpus(struct cachebudget_client *client, void *mask, size_t mask_
     return cpuset_to_mask(&cpus, mask, mask_size);
 }
 
-uint32_t client_load_cause(const struct cachebudget_client *client) {
-    uint32_t cause;
+struct cachebudget_share client_share(const struct cachebudget_client *client) {
+    struct cachebudget_share share;
 
-    copy_out(client, offsetof(struct published, load_cause), &cause, sizeof cause);
-    return cause;
+    copy_out(client, offsetof(struct published, share), &share, sizeof share);
+    return share;
 }
 
 const char *cachebudget_fallback_reason(const struct cachebudget_client *client) {

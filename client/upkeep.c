@@ -112,7 +112,7 @@ static bool publish(struct cachebudget_client *client, struct published *next) {
 
     uint32_t share = client->follow.share.threads;
     next->budget.threads_now = share ? MIN(share, next->budget.threads) : next->budget.threads;
-    next->load_cause = client->follow.share.cause;
+    next->share = client->follow.share;
     next->budget.generation = last->budget.generation;
     bool changed =
         next->budget.threads && (memcmp(&next->budget, &last->budget, sizeof next->budget) != 0 ||

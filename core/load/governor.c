@@ -110,16 +110,20 @@ static void shrink(struct governor *governor, uint64_t now_ns) {
     enter(governor, now_ns, PHASE_SHRUNK, 0);
 }
 
+/* Two followers lose little by a crowd, and more by shrinking out of step. Four lose much by it. */
+static bool is_pair(const struct situation *situation) {
+    return situation->among_followers && situation->others <= 1;
+}
+
 static float most_loss(const struct governor *governor, const struct situation *situation) {
     const struct meter *meter = &governor->meter;
     bool may_be_low_priority = !situation->among_followers || governor->keeps_spinning;
-    bool crowd_is_small = situation->ceiling <= 2 * situation->share;
 
     if (governor->waste >= WASTEFUL)
         return WASTEFUL_LOSS;
     if (meter_knows_calls(meter) && meter_crowded_speed(meter) < PATIENT_SPEED)
         return LOSS;
-    return may_be_low_priority || crowd_is_small ? PATIENT_LOSS : LOSS;
+    return may_be_low_priority || is_pair(situation) ? PATIENT_LOSS : LOSS;
 }
 
 static float loss_in(const struct governor *governor, const struct situation *situation,
@@ -152,11 +156,11 @@ static void judge(struct governor *governor, const struct situation *situation,
 
 /* A wasteful pool loses more in a crowd. Under a quota, nobody takes the CPUs of one that rests. */
 static bool keeps_in_step(const struct governor *governor, const struct situation *situation) {
-    return situation->among_followers && !situation->period_ns && governor->waste < WASTEFUL;
+    return is_pair(situation) && !situation->period_ns && governor->waste < WASTEFUL;
 }
 
 /*
- * While a follower rests, the others take its CPUs and pay off their debt. It must do the same: a
+ * While one of a pair rests, the other takes its CPUs and pays off its debt. It must do the same: a
  * small team beside a large one is slower than two small ones, and than two large ones.
  */
 static void credit_rest(struct governor *governor, const struct situation *situation,

@@ -22,6 +22,7 @@ struct situation {
     unsigned cpus;
     uint64_t period_ns;   /* of the quota, or 0 */
     bool among_followers; /* only the group's other followers hold the share down */
+    unsigned others;      /* how many of those compute */
 };
 
 enum phase {

@@ -49,7 +49,9 @@ static void update(void *context) {
     governed_process = self;
 
     uint64_t start_ns = thread_cpu_ns();
-    situation->among_followers = client_load_cause(question->client) == CACHEBUDGET_LOAD_NONE;
+    struct cachebudget_share share = client_share(question->client);
+    situation->among_followers = share.cause == CACHEBUDGET_LOAD_NONE;
+    situation->others = share.others;
     unsigned count = governor_update(&governor, situation, &proc_gauges);
     uint64_t interval_ns = MAX(UPDATE_INTERVAL_NS, (thread_cpu_ns() - start_ns) * INTERVAL_BY_COST);
 

@@ -88,9 +88,12 @@ static inline void begin_call(struct host *host, struct server *server) {
     if (!server->calls_left)
         server->calls_left = setup->calls;
     if (!setup->fixed && host->now_ms >= server->update_ms) {
-        struct situation situation = {(uint64_t)(host->now_ms * 1e6) + 1, .ceiling = setup->cpus,
-                                      .share = host->share, .cpus = setup->cpus,
-                                      .among_followers = !setup->loops};
+        struct situation situation = {(uint64_t)(host->now_ms * 1e6) + 1,
+                                      .ceiling = setup->cpus,
+                                      .share = host->share,
+                                      .cpus = setup->cpus,
+                                      .among_followers = !setup->loops,
+                                      .others = setup->servers - 1};
         server->count = governor_update(&server->governor, &situation,
                                         &(struct gauges){read_server, count_for_server, server});
         server->update_ms = host->now_ms + UPDATE_MS;

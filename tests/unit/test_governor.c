@@ -81,11 +81,21 @@ TEST(lasting_contention_is_followed_within_a_second_and_trials_are_rare) {
     }
 }
 
-static unsigned count_after_a_rest(unsigned cpus, double waste, bool among_followers) {
+TEST(among_several_followers_it_is_followed_within_half_a_second) {
+    struct pool pool = pool_of(2, 1, 3);
+
+    pool.situation.among_followers = true;
+    pool.situation.others = 3;
+    percent_at(&pool, 0, 500);
+    assert_int_equal(pool.count, 1);
+}
+
+static unsigned count_after_a_rest(unsigned cpus, double waste, unsigned other_followers) {
     struct pool pool = pool_of(cpus, cpus / 2, cpus / 2);
 
     pool.waste = waste;
-    pool.situation.among_followers = among_followers;
+    pool.situation.among_followers = other_followers > 0;
+    pool.situation.others = other_followers;
     percent_at(&pool, 0, 2000);
     assert_int_equal(pool.count, cpus / 2);
     pool.situation.now_ns += 100 * MS;
@@ -93,11 +103,12 @@ static unsigned count_after_a_rest(unsigned cpus, double waste, bool among_follo
     return pool.count;
 }
 
-TEST(a_follower_that_has_rested_is_as_large_as_those_that_took_its_cpus) {
+TEST(one_of_a_pair_that_has_rested_is_as_large_as_the_other) {
     EACH_SIZE(cpus) {
-        assert_int_equal(count_after_a_rest(cpus, 1.5, true), cpus);
-        assert_int_equal(count_after_a_rest(cpus, 3, true), cpus / 2);
-        assert_int_equal(count_after_a_rest(cpus, 1.5, false), cpus / 2);
+        assert_int_equal(count_after_a_rest(cpus, 1.5, 1), cpus);
+        assert_int_equal(count_after_a_rest(cpus, 3, 1), cpus / 2);
+        assert_int_equal(count_after_a_rest(cpus, 1.5, 0), cpus / 2);
+        assert_int_equal(count_after_a_rest(cpus, 1.5, 3), cpus / 2);
     }
 }
 
