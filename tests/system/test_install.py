@@ -130,6 +130,8 @@ def test_the_tool_and_the_python_package_run_from_the_prefix(prefix, answer):
                PYTHONPATH=package.parent) == answer
     script = "from cachebudget import *; print(len(place(1)), follow())"
     assert run("/usr/bin/python3", "-c", script, PYTHONPATH=package.parent) == "1 True\n"
+    assert str(prefix) in run("/usr/bin/python3", "-m", "cachebudget", "run", "/usr/bin/printenv",
+                              "LD_PRELOAD", PYTHONPATH=package.parent)
 
 
 @pytest.mark.parametrize("directory", ["lib", "lib64", "lib/unusual"])
