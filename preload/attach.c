@@ -75,7 +75,7 @@ static void make_live(const struct runtime *runtime, const struct object *object
     } else if (!object_symbol(object, "omp_get_max_threads")) { /* OpenMP may call itself */
         if (!runtime)
             setters_attach(object);
-        openmp_attach(object, NULL);
+        openmp_attach(object, NULL, false);
     }
 }
 

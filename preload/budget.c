@@ -208,11 +208,21 @@ static bool is_pinned(void) {
     return __atomic_load_n(&state, __ATOMIC_RELAXED) == PINNED;
 }
 
+enum pool_reason budget_mode(void) {
+    return preload_is_fixed()            ? REASON_FIXED
+           : sandbox_is_closed()         ? REASON_SANDBOX
+           : reproducible_is_requested() ? REASON_REPRODUCIBLE
+           : preload_ignores_load()      ? REASON_IGNORES_LOAD
+           : is_pinned()                 ? REASON_PINNED
+                                         : REASON_FOLLOWS;
+}
+
 unsigned threads_now(void) {
     struct cachebudget budget;
 
-    /* A count that stays must not be that of one moment's load. */
-    if (preload_is_fixed() || sandbox_is_closed() || reproducible_is_requested() || is_pinned())
+    /* A count that stays must not be that of one moment's load. And other followers would count
+     * on a dry run to give way. */
+    if (budget_mode() != REASON_FOLLOWS || preload_is_dry_run())
         return threads_ceiling();
     if (!get_share(&load_handle, &budget))
         return 0;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/pools/record.h"
 #include "preload/preload.h"
 
 /* The current one, with its counts lowered to the job's share. It keeps a connection. */
@@ -23,3 +24,6 @@ struct cachebudget_snapshot *budget_snapshot(void);
 
 /* Lowers the counts to the job's share. */
 void budget_apply_share(struct cachebudget *budget);
+
+/* What live pools follow, or why they no longer do. */
+enum pool_reason budget_mode(void);

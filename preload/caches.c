@@ -21,7 +21,7 @@ __attribute__((noinline)) static long cache_value(long next(int), int name, unsi
     long real = next(name);
 
     /* Programs align and flush by the line, and libc has that from the processor itself. */
-    if ((field == FIELD_LINE && real > 0) || !budget_get(&budget))
+    if ((field == FIELD_LINE && real > 0) || preload_is_dry_run() || !budget_get(&budget))
         return real;
 
     const struct cachebudget_level *levels[] = {&budget.l1d, &budget.l2, &budget.l3, &budget.l4};

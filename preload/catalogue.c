@@ -16,23 +16,24 @@ const struct runtime runtimes[] = {
      .ways = BY_SYSCONF},
 
     /* Its variable would override `build.jobs`, and pass to what it runs. */
-    {"cargo", .files = "cargo", .rule = COUNT_PROCESSES,
+    {"cargo", .files = "cargo", .rule = COUNT_PROCESSES, .quota = QUOTA_ROUNDED_DOWN,
      .ways = BY_NO_AFFINITY | BY_SYSCONF, .variable = "CARGO_BUILD_JOBS"},
 
     {"cmake", .rule = COUNT_PROCESSES,
      .variable = "CMAKE_BUILD_PARALLEL_LEVEL", .fallbacks = {"MAKEFLAGS"}},
 
     /* Its sysconf() sizes tables that CPU numbers index. */
-    {"dotnet", .symbol = "g_dacTable", .rule = COUNT_INDEPENDENT,
+    {"dotnet", .symbol = "g_dacTable", .usual_files = "libcoreclr.so",
+     .rule = COUNT_INDEPENDENT, .quota = QUOTA_ROUNDED_UP,
      .ways = BY_CPU_COUNT, .setting = "GCNoAffinitize",
      .variable = "DOTNET_PROCESSOR_COUNT", .fallbacks = {"COMPlus_PROCESSOR_COUNT"}},
 
     {"duckdb", .files = "libduckdb*,_duckdb.*,duckdb,duckdb.*", .rule = COUNT_INDEPENDENT,
-     .ways = BY_HINT},
+     .quota = QUOTA_ROUNDED_UP, .ways = BY_HINT},
 
     /* Fewer schedulers would be bound to the same first CPUs in every container. */
     {"erlang", .files = "beam*", .symbol = "enif_send", .rule = COUNT_INDEPENDENT,
-     .ways = BY_SYSCONF, .unless_argument = "-sbt*,-stbt*"},
+     .quota = QUOTA_ROUNDED_UP, .ways = BY_SYSCONF, .unless_argument = "-sbt*,-stbt*"},
 
     {"faiss", .files = "libfaiss*,_swigfaiss*", .rule = COUNT_LOCKSTEP, .is_live = true},
 
@@ -70,10 +71,11 @@ const struct runtime runtimes[] = {
     {"nginx", .symbol = "ngx_core_module", .rule = COUNT_INDEPENDENT,
      .setting = "worker_processes"},
 
-    {"ninja", .files = "ninja,ninja-build", .rule = COUNT_PROCESSES, .ways = BY_CPU_COUNT},
+    {"ninja", .files = "ninja,ninja-build", .rule = COUNT_PROCESSES,
+     .quota = QUOTA_ROUNDED_UP, .ways = BY_CPU_COUNT},
 
     /* Its variable sizes a pool for blocking I/O: smaller can deadlock, and larger is a raise. */
-    {"node", .symbol = "node_module_register", .rule = COUNT_NODE,
+    {"node", .symbol = "node_module_register", .usual_files = "node,libnode*", .rule = COUNT_NODE,
      .ways = BY_CPU_COUNT, .variable = "UV_THREADPOOL_SIZE"},
 
     {"nproc", .files = "nproc,coreutils", .rule = COUNT_SCRIPT, .ways = BY_CPU_COUNT},
@@ -88,12 +90,12 @@ const struct runtime runtimes[] = {
     {"onnxruntime", .files = "libonnxruntime*,onnxruntime*", .rule = COUNT_CORES,
      .ways = BY_ANY_GETENV, .setting = "its list of CPUs", .variable = "ORT_INTRA_OP_NUM_THREADS"},
 
-    {"openblas", .sign = "OPENBLAS_BLOCK_FACTOR", .rule = COUNT_LOCKSTEP, .is_live = true,
-     .variable = "OPENBLAS_NUM_THREADS",
+    {"openblas", .sign = "OPENBLAS_BLOCK_FACTOR", .usual_files = "*openblas*",
+     .rule = COUNT_LOCKSTEP, .is_live = true, .variable = "OPENBLAS_NUM_THREADS",
      .fallbacks = {"OPENBLAS_DEFAULT_NUM_THREADS", "GOTO_NUM_THREADS", OPENMP}},
 
     {"opencv", .files = "libopencv_core*,libopencv_world*,cv2.*", .rule = COUNT_INDEPENDENT,
-     .ways = BY_SYSCONF | BY_CPU_COUNT},
+     .quota = QUOTA_ROUNDED_UP, .ways = BY_SYSCONF | BY_CPU_COUNT},
 
     /* It is live under the pools above it. A subset may have fewer CPUs than our count. */
     {"openmp", .files = "libgomp*,libomp*,libiomp*", .symbol = "omp_get_max_threads",
@@ -101,17 +103,17 @@ const struct runtime runtimes[] = {
      .ways = BY_GETENV, .variable = OPENMP, .fallbacks = {"OMP_NUM_THREADS_ALL"},
      .unless_variables = {"KMP_HW_SUBSET", "KMP_PLACE_THREADS"}},
 
-    {"polars", .rule = COUNT_INDEPENDENT, .sees_quota = true,
+    {"polars", .rule = COUNT_INDEPENDENT, .quota = QUOTA_ROUNDED_DOWN,
      .ways = BY_ANY_GETENV, .variable = "POLARS_MAX_THREADS"},
 
-    {"python", .symbol = "PyEval_GetFrame", .rule = COUNT_SCRIPT,
+    {"python", .symbol = "PyEval_GetFrame", .usual_files = "*python3*", .rule = COUNT_SCRIPT,
      .setting = "os.cpu_count", .variable = "PYTHON_CPU_COUNT",
      .unless_argument = "cpu_count=*,-Xcpu_count=*"},
 
     {"pytorch", .files = "libtorch_*,libc10.*,libdnnl*", .rule = COUNT_CORES, .is_live = true,
      .ways = BY_GETENV, .variable = OPENMP},
 
-    {"rayon", .rule = COUNT_INDEPENDENT, .sees_quota = true,
+    {"rayon", .rule = COUNT_INDEPENDENT, .quota = QUOTA_ROUNDED_DOWN,
      .ways = BY_ANY_GETENV, .variable = "RAYON_NUM_THREADS", .fallbacks = {"RAYON_RS_NUM_CPUS"}},
 
     {"sklearn", .files = "*/sklearn/*.cpython-*", .modules = "sklearn.*", .rule = COUNT_LOCKSTEP,
@@ -124,7 +126,7 @@ const struct runtime runtimes[] = {
     {"tensorflow", .files = "libtensorflow_framework*,libtensorflow_cc*,libtensorflow.so*",
      .rule = COUNT_INDEPENDENT, .ways = BY_CPU_COUNT},
 
-    {"tokio", .rule = COUNT_INDEPENDENT, .sees_quota = true,
+    {"tokio", .rule = COUNT_INDEPENDENT, .quota = QUOTA_ROUNDED_DOWN,
      .ways = BY_ANY_GETENV, .variable = "TOKIO_WORKER_THREADS"},
 
     {"x264", .files = "libx264*,x264", .rule = COUNT_INDEPENDENT, .ways = BY_CPU_COUNT},

@@ -11,9 +11,6 @@
 
 #define RUNTIMES_MAX 64
 
-/* As in Go and gVisor: `Pool(os.cpu_count() - 1)` must not be empty. */
-#define SCRIPT_COUNT_MIN 2
-
 /* Whether a runtime's threads work in lockstep, and so how the quota is rounded. */
 enum count_rule {
     COUNT_LOCKSTEP,    /* down: one throttled thread holds up the others */
@@ -37,6 +34,13 @@ enum way {
     BY_NO_AFFINITY = 1 << 5, /* it counts its mask by itself, and asks sysconf() if it gets none */
 };
 
+/* What a runtime makes of a quota that it can see. */
+enum own_quota {
+    QUOTA_IGNORED,
+    QUOTA_ROUNDED_UP,
+    QUOTA_ROUNDED_DOWN, /* which our count must not undo */
+};
+
 /* Each text that is said to match is a list of shell patterns, with commas between. */
 struct runtime {
     const char *name;
@@ -45,6 +49,9 @@ struct runtime {
     const char *files;   /* matches its name; a pattern with a slash, its path */
     const char *symbol;  /* which it defines */
     const char *modules; /* matches the names of its Python modules */
+
+    /* For `ps`, which sees only names: what its files are usually called, if `files` is NULL. */
+    const char *usual_files;
 
     /* It alone looks this variable up, just before OMP_NUM_THREADS, which is then answered. That
      * finds it in a file of any name, as when it is linked statically. */
@@ -60,8 +67,8 @@ struct runtime {
     const char *unless_argument, *only_argument; /* match an argument of the process */
 
     enum count_rule rule;
-    bool sees_quota; /* it rounds a visible one down, which its variable must not undo */
-    bool is_live;    /* an adapter in pools/ resizes its pool */
+    enum own_quota quota;
+    bool is_live; /* an adapter in pools/ resizes its pool */
 };
 
 /* Ends with a NULL name. */

@@ -36,6 +36,11 @@ bool preload_is_on(void);
 /* Whether the first count is to be kept. */
 bool preload_is_fixed(void);
 
+/* Whether counts are only to be recorded. */
+bool preload_is_dry_run(void);
+
+bool preload_ignores_load(void);
+
 /*
  * How many threads a pool should run now, beside all other work; 0 means leave it alone. The first
  * call connects to the daemon, and later ones are cheap enough for every parallel region.

@@ -1,5 +1,6 @@
 #include "preload/sandbox.h"
 
+#include <linux/memfd.h>
 #include <linux/prctl.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -9,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "client/client.h"
 #include "core/basics/number.h"
 #include "core/basics/tree.h"
 #include "preload/budget.h"
@@ -100,16 +102,29 @@ void sandbox_check(void) {
 }
 
 /* The calls of client/link.c. They may fail, as long as they return. */
-static int try_calls(void *unused) {
+static void try_socket(void) {
     static const long calls[] = {SYS_connect, SYS_recvmsg, SYS_sendto, SYS_getsockopt};
 
-    (void)unused;
-    syscall(SYS_prlimit64, 0, RLIMIT_CORE, (uint64_t[]){1, 1}, NULL); /* 1 stops a piped one too */
     syscall(SYS_close,
             syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         syscall(calls[i], -1, NULL, NULL, NULL, NULL, NULL);
     syscall(SYS_ppoll, NULL, 0, &(struct timespec){0}, NULL, 0);
+}
+
+static void try_memfd(void) {
+    syscall(SYS_memfd_create, "", MFD_CLOEXEC);
+}
+
+struct trial {
+    void (*make_calls)(void);
+    const char *purpose;
+    int verdict;
+};
+
+static int run_trial(void *trial) {
+    syscall(SYS_prlimit64, 0, RLIMIT_CORE, (uint64_t[]){1, 1}, NULL); /* 1 stops a piped one too */
+    ((struct trial *)trial)->make_calls();
     return 0;
 }
 
@@ -135,7 +150,7 @@ static bool children_stay_in_namespace(void) {
 }
 
 /* A filter cannot be read, so a child tries. It sends no signal, and wait() does not see it. */
-static bool child_survives(void) {
+static bool child_survives(struct trial *trial) {
     DEFER_CANCEL;
     __typeof__(clone) *start = libc_function("clone"); /* a sanitizer's takes it for a fork */
     _Alignas(16) char stack[TRIAL_STACK_SIZE];
@@ -144,7 +159,7 @@ static bool child_survives(void) {
 
     sigfillset(&all); /* or a filter's trap would run the program's handler */
     sigprocmask(SIG_BLOCK, &all, &before);
-    pid_t child = start(try_calls, stack + sizeof stack, flags, NULL);
+    pid_t child = start(run_trial, stack + sizeof stack, flags, trial);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return child > 0 && syscall(SYS_wait4, child, &status, __WCLONE, NULL) == child && status == 0;
 }
@@ -156,20 +171,31 @@ static bool has_directory(const char *path) {
     return !directory || stat(directory, &(struct stat){0}) == 0;
 }
 
-bool sandbox_allows_socket(const char *path) {
-    static int survives = UNKNOWN;
-
+/* A filter may forbid the trial too, so there is none where no daemon can be. */
+static bool allows(struct trial *trial, const char *socket) {
     if (check_filters() == 0)
         return true;
-    if (sandbox_is_closed() || !has_directory(path)) /* which no daemon can be in */
+    if (sandbox_is_closed() || !has_directory(socket))
         return false;
 
-    int verdict = __atomic_load_n(&survives, __ATOMIC_RELAXED);
+    int verdict = __atomic_load_n(&trial->verdict, __ATOMIC_RELAXED);
     if (verdict == UNKNOWN) {
-        __atomic_store_n(&survives, verdict = children_stay_in_namespace() && child_survives(),
-                         __ATOMIC_RELAXED);
+        verdict = children_stay_in_namespace() && child_survives(trial);
+        __atomic_store_n(&trial->verdict, verdict, __ATOMIC_RELAXED);
         if (!verdict)
-            log_line("under this seccomp filter it is not safe to ask the daemon");
+            log_line("under this seccomp filter it is not safe to %s", trial->purpose);
     }
     return verdict;
+}
+
+bool sandbox_allows_socket(const char *path) {
+    static struct trial trial = {try_socket, "ask the daemon", UNKNOWN};
+
+    return allows(&trial, path);
+}
+
+bool sandbox_allows_memfd(void) {
+    static struct trial trial = {try_memfd, "mirror the record", UNKNOWN};
+
+    return allows(&trial, client_socket_path());
 }

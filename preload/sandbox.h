@@ -14,3 +14,6 @@ void sandbox_check(void);
 
 /* Whether the filters that the process was started with let it talk to a daemon at `path`. */
 bool sandbox_allows_socket(const char *path);
+
+/* The same for memfd_create(). */
+bool sandbox_allows_memfd(void);

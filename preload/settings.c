@@ -14,6 +14,8 @@ enum setting {
     SETTING_ON = 1 << 1,
     SETTING_FIXED = 1 << 2,
     SETTING_LOG = 1 << 3,
+    SETTING_DRY_RUN = 1 << 4,
+    SETTING_IGNORE_LOAD = 1 << 5,
 };
 
 static bool is_set(const char *variable) {
@@ -36,6 +38,8 @@ static unsigned read_settings(void) {
         return SETTINGS_READ;
     return SETTINGS_READ | (is_set("CACHEBUDGET_DISABLE") || missing_import() ? 0 : SETTING_ON) |
            (is_set("CACHEBUDGET_FIXED") ? SETTING_FIXED : 0) |
+           (is_set("CACHEBUDGET_DRY_RUN") ? SETTING_DRY_RUN : 0) |
+           (is_set("CACHEBUDGET_IGNORE_LOAD") ? SETTING_IGNORE_LOAD : 0) |
            (is_set("CACHEBUDGET_LOG") ? SETTING_LOG : 0);
 }
 
@@ -69,6 +73,14 @@ bool preload_is_on(void) {
 
 bool preload_is_fixed(void) {
     return has_setting(SETTING_FIXED);
+}
+
+bool preload_is_dry_run(void) {
+    return has_setting(SETTING_DRY_RUN);
+}
+
+bool preload_ignores_load(void) {
+    return has_setting(SETTING_IGNORE_LOAD);
 }
 
 bool log_is_on(void) {

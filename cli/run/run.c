@@ -10,6 +10,8 @@
 
 enum {
     OPTION_FIXED = FIRST_COMMAND_OPTION,
+    OPTION_DRY_RUN,
+    OPTION_IGNORE_LOAD,
     OPTION_FOLLOW,
     OPTION_COUNT,
     OPTION_LIST,
@@ -65,6 +67,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case OPTION_FIXED:
         set_variable("CACHEBUDGET_FIXED", "1");
         return 0;
+    case OPTION_DRY_RUN:
+        set_variable("CACHEBUDGET_DRY_RUN", "1");
+        return 0;
+    case OPTION_IGNORE_LOAD:
+        set_variable("CACHEBUDGET_IGNORE_LOAD", "1");
+        return 0;
     case OPTION_FOLLOW:
         append_to_list("CACHEBUDGET_FOLLOW", ',', argument);
         return 0;
@@ -101,6 +109,9 @@ int run_main(int argc, char **argv) {
     const struct argp argp = {
         .options =
             (const struct argp_option[]){
+                {"dry-run", OPTION_DRY_RUN,
+                 .doc = "Change nothing, and let ps show what would change"},
+                {"ignore-load", OPTION_IGNORE_LOAD, .doc = "Follow the limits, but not other work"},
                 {"fixed", OPTION_FIXED, .doc = "Keep each process's first count"},
                 {"follow", OPTION_FOLLOW, "PATTERN,...",
                  .doc = "Also resize the OpenMP teams of the files with such names"},
@@ -113,9 +124,8 @@ int run_main(int argc, char **argv) {
             },
         .parser = parse_option,
         .args_doc = "[--] COMMAND [ARGUMENT...]",
-        .doc =
-            "Run a command, and its children, so that they follow their budget."
-            "\vCACHEBUDGET_LOG=1 says what is changed, and CACHEBUDGET_DISABLE=1 changes nothing.",
+        .doc = "Run a command, and its children, so that they follow their budget."
+               "\v`cachebudget ps' shows what is changed, and CACHEBUDGET_DISABLE=1 turns it off.",
     };
     struct request request = {0};
 

@@ -67,6 +67,18 @@ int process_read(struct tree *tree, pid_t pid, const char *name, enum tree_exten
     return read_task_file(&(struct task){.tree = tree, .pid = pid}, name, extent);
 }
 
+int process_open(struct tree *tree, pid_t pid, const char *name) {
+    struct task task = {.tree = tree, .pid = pid};
+
+    replace_exited(&task);
+    return tree_open(tree, task_file(&task, name), 0);
+}
+
+bool yama_is_on(struct tree *tree) {
+    return tree_read(tree, "/proc/sys/kernel/yama/ptrace_scope", TREE_VALUE) == 0 &&
+           number_at_start(tree->text) > 0;
+}
+
 /* Ends the line that starts with `label`, and returns the rest of it. */
 static char *cut_field(char *text, const char *label) {
     for (char *line = text; line; line = strchr(line, '\n')) {

@@ -17,5 +17,11 @@ static inline int process_read_membership(struct tree *tree, pid_t pid) {
     return process_read(tree, pid, "cgroup", TREE_VALUE);
 }
 
+/* Returns a descriptor, for a file that is no text. */
+int process_open(struct tree *tree, pid_t pid, const char *name);
+
+/* Whether users are kept from the memory of their own processes. */
+bool yama_is_on(struct tree *tree);
+
 /* The affinity, which is never empty. */
 int process_affinity(struct tree *tree, pid_t pid, struct cpuset *affinity);

@@ -4,6 +4,9 @@
 #include "core/cgroups/limits.h"
 #include "core/machine/machine.h"
 
+/* As in Go and gVisor: a script's `Pool(os.cpu_count() - 1)` must not be empty. */
+#define SCRIPT_COUNT_MIN 2
+
 /* `cpus` is not empty, and all of it is online. Leaves `generation` and `source` 0. */
 void budget_compute(const struct machine *machine, const struct cpuset *cpus, struct quota quota,
                     const struct policy *policy, struct cachebudget *budget);

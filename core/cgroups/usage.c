@@ -1,12 +1,12 @@
 #include "core/cgroups/usage.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "core/basics/number.h"
 #include "core/basics/path.h"
 #include "core/basics/util.h"
+#include "core/cgroups/walk.h"
 
 static const char *read_file(struct tree *tree, const char *directory, const char *name) {
     return tree_read_in(tree, directory, name, TREE_VALUE) < 0 ? NULL : tree->text;
@@ -91,8 +91,8 @@ void thread_counts_add(struct thread_counts *sum, const struct thread_counts *pa
     add_known(&sum->all, part->all);
 }
 
-/* 1, 0 or unknown. Under task/, the kernel does not add up all the threads of the process. */
-static uint64_t is_runnable(struct tree *tree, uint64_t thread) {
+/* Under task/, the kernel does not add up all the threads of the process. */
+uint64_t thread_is_runnable(struct tree *tree, uint64_t thread) {
     char path[64];
 
     snprintf(path, sizeof path, "/proc/%u/task/%u/stat", (unsigned)thread, (unsigned)thread);
@@ -120,7 +120,7 @@ static void count_own(struct tree *tree, const struct cgroup_directory *cpu, uin
          at = skip_space(at), index++) {
         if (index % stride != 0)
             continue;
-        uint64_t runs = is_runnable(tree, thread);
+        uint64_t runs = thread_is_runnable(tree, thread);
         add_known(&counts->runnable, runs == 1 ? MIN(stride, counts->all - index) : runs);
         *reads_left -= *reads_left > 0;
     }
@@ -131,53 +131,27 @@ void usage_count_own_threads(struct tree *tree, const struct cgroup_directory *c
     count_own(tree, cpu, &(uint64_t){UINT64_MAX}, counts);
 }
 
-struct descent {
+struct counting {
     struct tree *tree;
-    struct cgroup_directory directory; /* its path has room for PATH_MAX */
     struct thread_counts *sum;
-    struct thread_effort left;
-    bool gave_up;
+    uint64_t reads_left;
 };
 
-static bool count_child(void *context, const char *name);
-
-static void count_subtree(struct descent *descent) {
-    AUTO_CLOSE int fd = tree_open(descent->tree, descent->directory.path, O_DIRECTORY);
+static bool add_cgroup(void *context, const struct cgroup_directory *cpu) {
+    struct counting *counting = context;
     struct thread_counts own;
-    struct stat status;
 
-    if (fd < 0)
-        return;
-    descent->gave_up = descent->left.cgroups-- == 0;
-    if (descent->gave_up)
-        return;
-    count_own(descent->tree, &descent->directory, &descent->left.threads, &own);
-    thread_counts_add(descent->sum, &own);
-    /* With two links, a directory has no other below it. */
-    if (fstat(fd, &status) < 0 || status.st_nlink != 2)
-        directory_find(fd, count_child, descent);
-}
-
-static bool count_child(void *context, const char *name) {
-    struct descent *descent = context;
-    char *path = descent->directory.path, *end = strchr(path, '\0');
-
-    if (path_join(path, PATH_MAX, path, PATH_MAX, name) == 0)
-        count_subtree(descent);
-    *end = '\0';
-    return descent->gave_up;
+    count_own(counting->tree, cpu, &counting->reads_left, &own);
+    thread_counts_add(counting->sum, &own);
+    return true;
 }
 
 void usage_count_threads(struct tree *tree, const struct cgroup_directory *cpu,
                          struct thread_effort effort, struct thread_counts *counts) {
     const struct thread_counts unknown = {USAGE_UNKNOWN, USAGE_UNKNOWN};
-    char path[PATH_MAX];
-    struct descent descent = {tree, *cpu, counts, .left = effort};
+    struct counting counting = {tree, counts, effort.threads};
 
     *counts = unknown;
-    descent.directory.path = path;
-    if (cpu->path && PATH_JOIN(path, cpu->path, "") == 0)
-        count_subtree(&descent);
-    if (descent.gave_up)
+    if (!cgroup_walk(tree, cpu, effort.cgroups, add_cgroup, &counting))
         *counts = unknown;
 }

@@ -28,6 +28,9 @@ void usage_read(struct tree *tree, const struct mounts *mounts, const struct cgr
 void usage_read_throttling(struct tree *tree, const struct cgroup_directory *cpu,
                            struct usage *usage);
 
+/* 1, 0 or unknown. */
+uint64_t thread_is_runnable(struct tree *tree, uint64_t thread);
+
 /* The most to read. Past half the threads `runnable` is estimated; past the cgroups, unknown. */
 struct thread_effort {
     uint64_t threads, cgroups;

@@ -21,9 +21,9 @@ bool inductor_attach(const struct object *object);
 /* For any file, which may be how Python calls C. */
 void ffi_attach(const struct object *object);
 
-/* For any other file. `pool` is NULL unless its code is known to work with any size of team. */
+/* For any other file. `pool` is its library's, if it has one. */
 void setters_attach(const struct object *object);
-void openmp_attach(const struct object *object, struct pool *pool);
+void openmp_attach(const struct object *object, struct pool *pool, bool suits_any_team);
 
 /* The parts of ffi_attach() that XGBoost needs. The second returns any other function as it is. */
 void xgboost_watch_calls(const struct object *ctypes);

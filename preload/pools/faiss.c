@@ -17,7 +17,7 @@
 #define OLD_GET_VERSION "_ZN5faiss11get_versionEv"
 #define CHECK_OPENMP "_ZN5faiss12check_openmpEv"
 
-static struct pool pool = {.name = "FAISS", .has_equal_blocks = true};
+static struct pool pool = {.name = "faiss", .is_on_openmp = true, .has_equal_blocks = true};
 
 /* libstdc++'s std::string holds a short text within itself. Its old one has only the pointer. */
 struct short_string {
@@ -57,5 +57,5 @@ void faiss_attach(const struct runtime *runtime, const struct object *object) {
     (void)runtime;
     hook_function(object, CHECK_OPENMP, (struct hook){before_check, .after = after_check});
     setters_attach(object);
-    openmp_attach(object, is_known_release(object) ? &pool : NULL);
+    openmp_attach(object, &pool, is_known_release(object));
 }

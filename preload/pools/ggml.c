@@ -14,9 +14,7 @@
 #include "preload/pools/teams.h"
 #include "preload/runtimes/count.h"
 
-static struct pool pool = {.name = "ggml"};
-
-static const struct runtime *llama;
+static struct pool pool = {.name = "llama"};
 static struct openmp openmp;
 
 static bool before_plan(struct call *call) {
@@ -26,9 +24,10 @@ static bool before_plan(struct call *call) {
 
     if (own <= 0) /* the thread pool's count */
         return false;
-    if (own == runtime_given(llama) && budget_get(&budget))
+    if (own == runtime_given(pool.runtime) && budget_get(&budget))
         limit = MAX(own, (int)budget.cores);
-    count->number = pool_count_within(&pool, limit, threads_now());
+    unsigned allowed = threads_now();
+    count->number = pool_settle(&pool, own, count_within(limit, allowed), allowed);
 
     spin_follow_load(&openmp);
     /* The program's pool has room for its own count. Without one, ggml makes one for the graph. */
@@ -41,9 +40,9 @@ static bool before_plan(struct call *call) {
 void ggml_attach(const struct runtime *runtime, const struct object *object) {
     if (!object_symbol(object, "ggml_graph_plan"))
         return;
-    llama = runtime;
+    pool.runtime = runtime;
+    pool.is_on_openmp = openmp_starts_teams(object);
     openmp_with(object_function(object, "omp_get_num_threads"), &openmp);
-    struct hook hook = {.before = before_plan,
-                        .context = openmp_starts_teams(object) ? &pool : NULL};
+    struct hook hook = {.before = before_plan, .context = pool.is_on_openmp ? &pool : NULL};
     pool_found(&pool, object, hook_function(object, "ggml_graph_plan", hook));
 }

@@ -71,7 +71,10 @@ static void read_source(void *context) {
 }
 
 bool inductor_attach(const struct object *object) {
-    static struct pool pool = {.name = "torch.compile", .has_equal_blocks = true};
+    static struct pool pool = {.name = "torch.compile",
+                               .is_on_openmp = true,
+                               .is_per_core = true,
+                               .has_equal_blocks = true};
     struct kernel kernel = {.path = object->path};
 
     if (object->name[0] != HASH_PREFIX || !object_symbol(object, "PyInit_kernel"))
@@ -86,7 +89,7 @@ bool inductor_attach(const struct object *object) {
         openmp_cap_teams(object, &pool);
     } else {
         openmp_watch_teams(object);
-        log_line("%s: leaving alone %s, which may need whole teams", pool.name, object->name);
+        pool_leave_whole(&pool, object, REASON_NEEDS_WHOLE_TEAMS);
     }
     return true;
 }

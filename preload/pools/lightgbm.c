@@ -21,7 +21,7 @@
 #define SPACE " \t\n\r"
 #define QUOTES "\"'"
 
-static struct pool pool = {.name = "LightGBM", .has_equal_blocks = true};
+static struct pool pool = {.name = "lightgbm", .is_on_openmp = true, .has_equal_blocks = true};
 
 static bool is_same_unquoted(const char *word, const char *end, const char *setting) {
     for (; word < end; word++)
@@ -58,5 +58,5 @@ void lightgbm_attach(const struct runtime *runtime, const struct object *object)
 
     (void)runtime;
     setters_attach(object);
-    openmp_attach(object, sees_parameters && object_symbol(object, NEW_IN_4_2) ? &pool : NULL);
+    openmp_attach(object, &pool, sees_parameters && object_symbol(object, NEW_IN_4_2));
 }

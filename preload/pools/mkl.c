@@ -30,4 +30,5 @@ static void after(struct blas *mkl, struct call *call) {
     mkl->set(call->saved);
 }
 
-struct blas_kind mkl_kind = {{.name = "MKL", .is_blas = true, .is_per_core = true}, before, after};
+struct blas_kind mkl_kind = {
+    {.name = "mkl", .is_blas = true, .is_on_openmp = true, .is_per_core = true}, before, after};

@@ -190,4 +190,6 @@ static void after(struct blas *blas, struct call *call) {
 }
 
 struct blas_kind openblas_openmp_kind = {
-    {.name = "OpenBLAS on OpenMP", .is_blas = true}, before, after};
+    {.name = "openblas", .part = PART_SECOND, .is_blas = true, .is_on_openmp = true},
+    before,
+    after};

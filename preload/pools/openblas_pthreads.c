@@ -79,9 +79,10 @@ void openblas_resume(struct blas *blas) {
 
 int openblas_shared_enter(struct blas *blas) {
     int current = blas->get(), own = own_count(blas, current);
+    unsigned allowed = threads_now();
     int count = blas->kind == &openblas_pthreads_kind
-                    ? pool_count(&blas->kind->pool, NULL, own, threads_now())
-                    : pool_count_within(&blas->kind->pool, own, threads_now());
+                    ? pool_count(&blas->kind->pool, NULL, own, allowed)
+                    : pool_settle(&blas->kind->pool, own, count_within(own, allowed), allowed);
 
     if (count == own && current == own) /* the usual case writes nothing that threads share */
         return 0;
@@ -111,4 +112,4 @@ static void after(struct blas *blas, struct call *call) {
     openblas_shared_leave(blas);
 }
 
-struct blas_kind openblas_pthreads_kind = {{.name = "OpenBLAS", .is_blas = true}, before, after};
+struct blas_kind openblas_pthreads_kind = {{.name = "openblas", .is_blas = true}, before, after};

@@ -26,11 +26,12 @@
 /* One function's calls differ by less in stack depth, and calls through Python by far more. */
 #define SAME_DEPTH 256
 
-static struct pool pool = {.name = "PyTorch", .is_per_core = true};
+static struct pool pool = {.name = "pytorch", .is_on_openmp = true, .is_per_core = true};
 static struct openmp openmp;
 static struct blas mkl;
 static int (*get_num_threads)(void);
-static bool follows, must_keep_count;
+static bool follows;
+static enum pool_reason reason_to_keep; /* its first count */
 
 /* An extension has seen the program's count, and may size buffers by it that PyTorch's teams use.
  */
@@ -74,6 +75,19 @@ static void restore_count(void) {
     openmp_restore();
 }
 
+static int count_for_operator(int own) {
+    enum pool_reason reason = __atomic_load_n(&reason_to_keep, __ATOMIC_RELAXED);
+
+    if (reason) {
+        pool_record(&pool, own, own, 0, reason);
+        return own;
+    }
+    unsigned allowed = threads_now();
+    int count = pool_choose(&pool, &openmp, own, openmp_steady(&openmp, own, allowed));
+    bool may_grow = !__atomic_load_n(&must_not_grow, __ATOMIC_RELAXED);
+    return pool_settle(&pool, own, may_grow ? count : MIN(count, own), allowed);
+}
+
 static void after_release(struct call *call) {
     KEEP_ERRNO;
 
@@ -84,11 +98,7 @@ static void after_release(struct call *call) {
         outermost.frame = (uintptr_t)call;
         /* This also lets PyTorch give a new thread its count now, and not during the operator. */
         outermost.own = outermost.count = get_num_threads();
-        if (!__atomic_load_n(&must_keep_count, __ATOMIC_RELAXED))
-            outermost.count = pool_count(&pool, &openmp, outermost.own,
-                                         openmp_steady(&openmp, outermost.own, threads_now()));
-        if (__atomic_load_n(&must_not_grow, __ATOMIC_RELAXED))
-            outermost.count = MIN(outermost.count, outermost.own);
+        outermost.count = count_for_operator(outermost.own);
     }
     apply_count();
 }
@@ -197,13 +207,14 @@ void pytorch_resume(void) {
     apply_count();
 }
 
-void pytorch_keep_count(const struct object *object, const char *reason) {
-    __atomic_store_n(&must_keep_count, true, __ATOMIC_RELAXED);
-    log_line("PyTorch: keeps its first count, as %s %s", object->name, reason);
+void pytorch_keep_count(const struct object *object, enum pool_reason reason) {
+    __atomic_store_n(&reason_to_keep, reason, __ATOMIC_RELAXED);
+    record_note(&(struct note){pool.name, .stage = STAGE_FOUND, reason, object->name,
+                               .is_on_openmp = true});
 }
 
 void pytorch_attach(const struct runtime *runtime, const struct object *object) {
-    (void)runtime;
+    pool.runtime = runtime;
     if (starts_with(object->name, "libtorch_python") && !follows) {
         __atomic_store_n(&follows, hook_binding(object), __ATOMIC_RELEASE); /* after the rest */
         pool_found(&pool, object, follows);
@@ -212,5 +223,5 @@ void pytorch_attach(const struct runtime *runtime, const struct object *object) 
     }
     /* oneDNN tells that library its count once, which must not be that of a moment's load. */
     if (object_needs(object, "arm_compute"))
-        pytorch_keep_count(object, "uses the Arm Compute Library");
+        pytorch_keep_count(object, REASON_ONE_COUNT);
 }

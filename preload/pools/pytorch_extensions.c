@@ -78,9 +78,9 @@ void pytorch_attach_extension(const struct object *object) {
     if (!is_linked)
         return;
     if (!is_hooked)
-        pytorch_keep_count(object, "makes calls to OpenMP that cannot be hooked");
+        pytorch_keep_count(object, REASON_CANNOT_HOOK);
     else if (openmp_starts_teams(object) && object_matches(NEEDS_WHOLE_TEAMS, object))
-        pytorch_keep_count(object, "plans its own threads");
+        pytorch_keep_count(object, REASON_NEEDS_WHOLE_TEAMS);
     else if (openmp_starts_teams(object) && object_needs(object, "dnnl"))
-        pytorch_keep_count(object, "may keep oneDNN's plans for one count");
+        pytorch_keep_count(object, REASON_ONE_COUNT); /* it may keep oneDNN's plans */
 }

@@ -21,24 +21,27 @@ static const char *const any_team_modules[] = {
     "/sklearn/manifold/_barnes_hut_tsne.",
 };
 
+static struct pool teams = {.name = "sklearn", .is_on_openmp = true};
 static struct openmp openmp;
 
 static void after_get_max_threads(struct call *call) {
-    static struct pool pool = {.name = "scikit-learn, new fits"};
+    static struct pool pool = {.name = "sklearn",
+                               .part = PART_SECOND,
+                               .is_on_openmp = true,
+                               .reads_quota = true,
+                               .ignores_load = true};
 
     call->result.number = pool_count(&pool, &openmp, call->result.number, threads_ceiling());
 }
 
 void sklearn_attach(const struct runtime *runtime, const struct object *object) {
-    static struct pool pool = {.name = "scikit-learn"};
-
     (void)runtime;
     if (starts_with(object->name, "_openmp_helpers."))
-        pool_found(&pool, object,
+        pool_found(&teams, object,
                    openmp_of(object, &openmp) &&
                        hook_function(object, "omp_get_max_threads",
                                      (struct hook){.after = after_get_max_threads}));
     for (size_t i = 0; i < COUNT_OF(any_team_modules); i++)
         if (strstr(object->path, any_team_modules[i]))
-            openmp_cap_teams(object, &pool);
+            openmp_cap_teams(object, &teams);
 }

@@ -5,17 +5,21 @@
  */
 #include "preload/pools/teams.h"
 
+#include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/load/spin.h"
 #include "preload/patterns.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/openmp.h"
-#include "preload/preload.h"
+#include "preload/pools/setters.h"
 
 #define OPT_IN "CACHEBUDGET_FOLLOW"
 
 /* A smaller team may take this long, beside one that shares the blocks evenly. */
 #define UNEVEN_PERCENT 125
+
+/* For this long after a team, smaller ones are not what the record shows. */
+#define LARGEST_TEAM_MS 1000
 
 bool starts_gnu_team(const char *name) {
     return starts_with(name, "GOMP_parallel") && strcmp(name, "GOMP_parallel_end") != 0;
@@ -44,7 +48,7 @@ struct teams {
 /* Code from Clang gives a num_threads clause in a call of its own, just before the team starts. */
 static __thread int pushed_count;
 
-static struct pool named_pool = {.name = "OpenMP"};
+static struct pool named_pool = {.name = "openmp", .part = PART_SECOND, .is_on_openmp = true};
 
 /* Whether code that keeps its teams can ask for the count, and may size a named file's buffers. */
 static bool others_ask;
@@ -65,25 +69,49 @@ static bool divides_badly(const struct pool *pool, unsigned blocks, unsigned thr
            (blocks + threads - 1) / threads * threads * 100 > blocks * UNEVEN_PERCENT;
 }
 
-/* Returns 0 to leave the team as it is. */
-static int capped(const struct teams *teams, int asked) {
-    const struct openmp *openmp = &teams->openmp;
-    int own = asked ? asked : openmp->get_max_threads();
-    int most = !asked && teams->pool == &named_pool ? without_start_count(own) : own;
+/* Code asks for fewer threads where it has little work. */
+static bool is_largest_of_late(struct pool *pool, int own) {
+    uint32_t now_ms = coarse_ms(),
+             last_ms = __atomic_load_n(&pool->largest_team_ms, __ATOMIC_RELAXED);
+    uint32_t largest = __atomic_load_n(&pool->largest_team, __ATOMIC_RELAXED);
 
-    spin_follow_load(openmp);
-    if (most <= 1 || pools_keep_own_counts() ||
-        __atomic_load_n(&teams->pool->whole_team_needs, __ATOMIC_RELAXED))
-        return 0;
-    unsigned allowed = threads_now();
+    if ((uint32_t)own < largest && now_ms - last_ms < LARGEST_TEAM_MS)
+        return false;
+    if ((uint32_t)own != largest || now_ms != last_ms) {
+        __atomic_store_n(&pool->largest_team, (uint32_t)own, __ATOMIC_RELAXED);
+        __atomic_store_n(&pool->largest_team_ms, now_ms, __ATOMIC_RELAXED);
+    }
+    return true;
+}
+
+static int count_for(const struct teams *teams, int own, int most, unsigned allowed) {
+    const struct openmp *openmp = &teams->openmp;
+
     if (divides_badly(teams->pool, (unsigned)own, allowed) ||
         (teams->pool->has_equal_blocks && allowed > (unsigned)own)) {
         if (own == openmp->get_max_threads())
             openmp_note_whole_team();
         allowed = (unsigned)own;
     }
-    int count = pool_count_within(teams->pool, most, openmp_steady(openmp, own, allowed));
-    return count != own ? count : 0;
+    return count_within(most, openmp_steady(openmp, own, allowed));
+}
+
+/* Returns 0 to leave the team as it is. */
+static int capped(const struct teams *teams, int asked) {
+    struct pool *pool = teams->pool;
+    int own = asked ? asked : teams->openmp.get_max_threads(), count = own;
+    int most = !asked && pool == &named_pool ? without_start_count(own) : own;
+    bool needs_whole = __atomic_load_n(&pool->whole_team_needs, __ATOMIC_RELAXED);
+    unsigned allowed = 0;
+
+    spin_follow_load(&teams->openmp);
+    if (most > 1 && !needs_whole && !pools_keep_own_counts()) {
+        count = count_for(teams, own, most, allowed = threads_now());
+        setters_note_work();
+    }
+    if (is_largest_of_late(pool, own))
+        pool_record(pool, own, count, allowed, needs_whole ? REASON_THREADS_WAIT : budget_mode());
+    return count != own && !preload_is_dry_run() ? count : 0;
 }
 
 static bool before_gnu_team(struct call *call) {
@@ -185,18 +213,21 @@ static void watch_getter(const struct object *object, bool follows) {
             __atomic_store_n(&others_ask, true, __ATOMIC_RELAXED);
 }
 
-void openmp_attach(const struct object *object, struct pool *pool) {
+void openmp_attach(const struct object *object, struct pool *pool, bool suits_any_team) {
     bool is_named = object_matches(user_value(OPT_IN), object);
     bool follows = is_named && !object_matches(NEEDS_WHOLE_TEAMS, object);
+    bool is_linked = openmp_is_linked(object);
 
-    if (follows || openmp_is_linked(object))
+    if (follows || is_linked)
         watch_getter(object, follows);
-    if (follows || pool) {
+    if (follows || suits_any_team) {
         openmp_cap_teams(object, follows ? &named_pool : pool);
         return;
     }
     pytorch_attach_extension(object);
-    if (log_is_on() && openmp_starts_teams(object))
-        log_line("OpenMP: leaving alone the teams of %s, as %s", object->name,
-                 is_named ? "smaller ones would hang it" : OPT_IN " does not name it");
+    if (is_linked && openmp_starts_teams(object))
+        pool_leave_whole(pool ?: &named_pool, object,
+                         pool                                        ? REASON_UNKNOWN_RELEASE
+                         : object_matches(NEEDS_WHOLE_TEAMS, object) ? REASON_NEEDS_WHOLE_TEAMS
+                                                                     : REASON_NOT_NAMED);
 }

@@ -14,11 +14,11 @@
 #include "preload/pools/openmp.h"
 #include "preload/preload.h"
 
-static struct pool pool = {.name = "XGBoost"};
+static struct pool pool = {.name = "xgboost", .is_on_openmp = true, .reads_quota = true};
 
 /* Of the thread's call into XGBoost. A call from one of its callbacks keeps the same counts. */
 static __thread struct {
-    bool is_running;
+    bool is_running, has_counted;
     unsigned allowed;
     int default_count;
 } api_call;
@@ -38,6 +38,7 @@ static bool before_api_call(struct call *call) {
         return false;
     api_call.is_running = true;
     api_call.allowed = pools_keep_own_counts() ? 0 : threads_now();
+    api_call.has_counted = false;
     api_call.default_count = 0;
     return true;
 }
@@ -49,10 +50,13 @@ static bool before_foreign_call(struct call *call) {
 static void after_api_call(struct call *call) {
     (void)call;
     api_call.is_running = false;
+    if (api_call.has_counted && !api_call.default_count) /* we do not see `nthread` */
+        pool_record(&pool, 0, (int)api_call.allowed, api_call.allowed, REASON_CAPPED);
 }
 
 static void after_get_thread_limit(struct call *call) {
-    if (api_call.is_running && api_call.allowed)
+    api_call.has_counted = api_call.is_running && api_call.allowed;
+    if (api_call.has_counted && !preload_is_dry_run())
         call->result.number = MIN(call->result.number, (int)api_call.allowed);
 }
 

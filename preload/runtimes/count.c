@@ -1,12 +1,12 @@
 #include "preload/runtimes/count.h"
 
 #include "core/basics/number.h"
+#include "core/budget/budget.h"
 #include "core/budget/job_share.h"
 #include "preload/affinity.h"
 #include "preload/budget.h"
-#include "preload/runtimes/visible.h"
-#include "preload/sandbox.h"
-#include "preload/stack.h"
+#include "preload/record/record.h"
+#include "preload/runtimes/defaults.h"
 
 #define LEFT_ALONE UINT16_MAX
 
@@ -14,7 +14,7 @@ static struct state {
     uint16_t count; /* 0 until it is chosen */
     uint16_t cpus;  /* the affinity's, once the count is in its variable */
     uint16_t cores;
-    bool is_logged;
+    uint16_t own; /* what it would have counted, once that is in the record */
     char text[sizeof "65535"];
 } states[RUNTIMES_MAX];
 
@@ -24,18 +24,6 @@ static unsigned script_count(const struct cachebudget *budget) {
     unsigned count = MAX(budget->threads_ceil, job.ranks > 1 ? budget->group_threads : 0);
 
     return MAX(MIN(count, job.stated), SCRIPT_COUNT_MIN);
-}
-
-static void find_visible_quota(void *is_visible) {
-    *(bool *)is_visible = quota_is_visible();
-}
-
-static bool rounds_down_by_itself(const struct runtime *runtime) {
-    bool is_visible = true;
-
-    if (runtime->sees_quota && !sandbox_is_closed())
-        call_on_own_stack(find_visible_quota, &is_visible);
-    return runtime->sees_quota && is_visible;
 }
 
 static unsigned count_by_rule(const struct runtime *runtime, struct cachebudget budget) {
@@ -49,33 +37,50 @@ static unsigned count_by_rule(const struct runtime *runtime, struct cachebudget 
     case COUNT_CORES: /* with nothing to narrow, its own choice is better: it knows slow cores */
         return budget.threads < sysconf(_SC_NPROCESSORS_CONF) ? MIN(budget.threads, budget.cores)
                                                               : 0;
-    case COUNT_SIBLINGS: /* a core's threads share its L1 */
-        return budget.threads_ceil *
-               (unsigned)MAX(1, budget.l1d.per_core / MAX(1, budget.l1d.per_cpu));
+    case COUNT_SIBLINGS:
+        return budget.threads_ceil * threads_per_core();
     default:
-        return budget.threads < budget.threads_ceil && rounds_down_by_itself(runtime)
+        return budget.threads < budget.threads_ceil && runtime->quota == QUOTA_ROUNDED_DOWN &&
+                       sees_quota()
                    ? budget.threads
                    : budget.threads_ceil;
     }
 }
 
+void runtime_leave_alone(const struct runtime *runtime, enum pool_reason reason, const char *detail,
+                         long own) {
+    __atomic_store_n(&states[runtime - runtimes].own, 0, __ATOMIC_RELAXED);
+    record_note(&(struct note){runtime->name, .reason = reason, detail, own, own});
+}
+
+/* Returns the count, or 0. */
 static unsigned choose(const struct runtime *runtime) {
     struct cachebudget budget;
 
-    for (size_t i = 0; i < COUNT_OF(runtime->unless_variables); i++)
-        if (runtime->unless_variables[i] && user_value(runtime->unless_variables[i])) {
-            log_line("%s: left alone, as %s is set", runtime->name, runtime->unless_variables[i]);
+    for (size_t i = 0; i < COUNT_OF(runtime->unless_variables); i++) {
+        const char *variable = runtime->unless_variables[i];
+        if (variable && user_value(variable)) {
+            bool is_count = strcmp(variable, runtime->variable) == 0;
+            runtime_leave_alone(runtime, REASON_USER_SET, variable,
+                                is_count ? user_count(variable) : 0);
             return 0;
         }
+    }
     if ((runtime->unless_argument && has_argument(runtime->unless_argument)) ||
         (runtime->only_argument && !has_argument(runtime->only_argument))) {
-        log_line("%s: left alone, for its arguments", runtime->name);
+        runtime_leave_alone(runtime, REASON_ARGUMENTS, NULL, 0);
         return 0;
     }
-    if (!budget_get_once(&budget))
+    if (!budget_get_once(&budget)) {
+        runtime_leave_alone(runtime, REASON_NO_BUDGET, NULL, 0);
         return 0;
+    }
+    defaults_learn(&budget);
     __atomic_store_n(&states[runtime - runtimes].cores, (uint16_t)budget.cores, __ATOMIC_RELAXED);
-    return count_by_rule(runtime, budget);
+    unsigned count = count_by_rule(runtime, budget);
+    if (!count)
+        runtime_leave_alone(runtime, REASON_SEES_LIMIT, NULL, budget.cores);
+    return count;
 }
 
 unsigned runtime_count(const struct runtime *runtime) {
@@ -98,29 +103,56 @@ unsigned runtime_cores(const struct runtime *runtime) {
     return MIN(count, __atomic_load_n(&states[runtime - runtimes].cores, __ATOMIC_RELAXED));
 }
 
+/* The first that is set of the variables that the runtime takes a count from, or NULL. */
+static const char *user_variable(const struct runtime *runtime) {
+    const char *found =
+        runtime->variable && user_value(runtime->variable) ? runtime->variable : NULL;
+
+    for (size_t i = 0; !found && i < COUNT_OF(runtime->fallbacks); i++)
+        if (runtime->fallbacks[i] && user_value(runtime->fallbacks[i]))
+            found = runtime->fallbacks[i];
+    return found;
+}
+
+/* A runtime may count the CPUs although its variable wins. Node's is for another pool. */
+static void note_count(const struct runtime *runtime, long cpus, long count) {
+    const char *variable = runtime->rule == COUNT_NODE ? NULL : user_variable(runtime);
+    long own =
+        MAX(default_count(cpus, runtime->rule == COUNT_CORES, runtime->quota), MIN(cpus, count));
+
+    if (variable && user_count(variable))
+        runtime_leave_alone(runtime, REASON_USER_SET, variable, user_count(variable));
+    else
+        record_note(&(struct note){
+            runtime->name,
+            .reason = runtime->rule == COUNT_SCRIPT ? REASON_SCRIPT : REASON_COUNTS_ONCE,
+            .own = own,
+            .threads = preload_is_dry_run() ? own : MIN(own, count),
+            .budget = count,
+        });
+    __atomic_store_n(&states[runtime - runtimes].own, (uint16_t)own, __ATOMIC_RELAXED);
+}
+
 long runtime_lower(const struct runtime *runtime, long own) {
     long count = runtime_count(runtime);
 
-    if (!count || count >= own)
-        return own;
-    if (!__atomic_exchange_n(&states[runtime - runtimes].is_logged, true, __ATOMIC_RELAXED))
-        log_line("%s: counts %ld of %ld CPUs", runtime->name, count, own);
-    return count;
+    if (count && own > 0 && !runtime_own(runtime))
+        note_count(runtime, own, count);
+    return count && count < own && !preload_is_dry_run() ? count : own;
 }
 
-static bool user_has_count(const struct runtime *runtime) {
-    bool has = user_value(runtime->variable);
-
-    for (size_t i = 0; i < COUNT_OF(runtime->fallbacks); i++)
-        has |= runtime->fallbacks[i] && user_value(runtime->fallbacks[i]);
-    return has;
+int runtime_own(const struct runtime *runtime) {
+    return __atomic_load_n(&states[runtime - runtimes].own, __ATOMIC_RELAXED);
 }
 
 char *runtime_variable(const struct runtime *runtime) {
     KEEP_ERRNO;
     struct state *state = &states[runtime - runtimes];
+    const char *variable = user_variable(runtime);
 
-    if (user_has_count(runtime) || !runtime_count(runtime))
+    if (variable)
+        runtime_leave_alone(runtime, REASON_USER_SET, variable, user_count(variable));
+    if (variable || !runtime_count(runtime))
         return NULL;
 
     /* Those that count cores count the host's, whatever their affinity. */

@@ -40,17 +40,18 @@ static void set_count(const struct runtime *runtime, const struct object *librar
     bool *server_flag = jvm_flag(library, "AlwaysActAsServerClassMachine");
 
     if (!count_flag || user_sets_count()) {
-        log_line("java: left alone, as ActiveProcessorCount is %s", count_flag ? "set" : "missing");
+        runtime_leave_alone(runtime, count_flag ? REASON_USER_SET : REASON_NO_SETTING,
+                            runtime->setting, 0);
         return;
     }
 
     /* The flag would also stop it from following a quota that it can see. */
     struct jvm_limits seen = read_limits();
     long count = runtime_lower(runtime, seen.cpus);
-    if (count == seen.cpus) {
-        log_line("java: left alone, as it sees %u processors by itself", seen.cpus);
+    if (runtime_count(runtime) >= seen.cpus)
+        runtime_leave_alone(runtime, REASON_SEES_LIMIT, NULL, seen.cpus);
+    if (count == seen.cpus)
         return;
-    }
     *count_flag = (int)count;
     if (server_flag && count < SERVER_CPUS && seen.memory >= SERVER_MEMORY)
         *server_flag = true;

@@ -3,7 +3,8 @@
  * other code reaches libc as it would without us.
  */
 #include "preload/affinity.h"
-#include "preload/preload.h"
+#include "preload/budget.h"
+#include "preload/pools/pool.h"
 #include "preload/runtimes/runtimes.h"
 
 /* std::thread::hardware_concurrency(), of GCC's library and of LLVM's. */
@@ -30,7 +31,14 @@ bool uses_cpu_numbers(const struct object *object) {
 
 /* A hook with no runtime is for --count. */
 static long count_for(const struct call *call, long own) {
-    return call->hook->context ? runtime_lower(call->hook->context, own) : threads_ceiling() ?: own;
+    static struct pool named = {.name = "--count", .ignores_load = true};
+
+    if (call->hook->context)
+        return runtime_lower(call->hook->context, own);
+    unsigned allowed = threads_ceiling();
+    if (allowed)
+        pool_record(&named, (int)own, (int)allowed, allowed, budget_mode());
+    return allowed && !preload_is_dry_run() ? allowed : own;
 }
 
 static bool before_sysconf(struct call *call) {
@@ -101,7 +109,7 @@ void libc_counts_attach(const struct runtime *runtime, const struct object *obje
 }
 
 void libc_counts_opt_in(const struct object *object) {
-    log_line("%s gets the budget as its number of CPUs", object->name);
+    log_line("--count names %s", object->name);
     hook_counts(object, BY_SYSCONF | BY_CPU_COUNT | BY_HINT, NULL);
 }
 

@@ -61,7 +61,8 @@ static bool before_affinity(struct call *call) {
     reading.pins = true;
     if (reading.count && *reading.count == runtime_count(call->hook->context))
         *reading.count = reading.own_count;
-    log_line("nginx: left alone, as it pins its workers");
+    runtime_leave_alone(call->hook->context, REASON_PINS_WORKERS, NULL,
+                        reading.count ? *reading.count : 0);
     return false;
 }
 

@@ -83,7 +83,10 @@ static bool is_for_live_pool(const struct python_api *api, struct frame frame) {
 }
 
 static long lower(const struct python *python, long own) {
-    return python->user_has_count ? own : runtime_lower(python->runtime, own);
+    if (!python->user_has_count)
+        return runtime_lower(python->runtime, own);
+    runtime_leave_alone(python->runtime, REASON_USER_SET, python->runtime->variable, own);
+    return own;
 }
 
 /* -1 for a result that is no number. An exception that it stands for stays. */

@@ -19,15 +19,18 @@ static uint64_t memory_limit(struct tree *tree, const struct cgroup_directory *d
     return limit;
 }
 
-static uint64_t quota_cpus(struct tree *tree, struct cgroup *cgroup) {
+static unsigned rounded_up(struct quota quota) {
+    return quota.quota_us ? (unsigned)MIN((quota.quota_us - 1) / quota.period_us + 1, INT_MAX) : 0;
+}
+
+static unsigned quota_cpus(struct tree *tree, struct cgroup *cgroup) {
     struct limits limits;
 
     /* Nothing above a mount point is read. */
     if (cgroup->cpu.path)
         cgroup->cpu.mount_length = strlen(cgroup->cpu.path);
     limits_read(tree, cgroup, &limits, NULL);
-    return limits.quota.quota_us ? (limits.quota.quota_us - 1) / limits.quota.period_us + 1
-                                 : UINT64_MAX;
+    return rounded_up(limits.quota) ?: UINT_MAX;
 }
 
 static void find_cgroup(struct tree *tree, struct cgroup *cgroup) {
@@ -38,7 +41,7 @@ static void find_cgroup(struct tree *tree, struct cgroup *cgroup) {
         cgroup_from_membership(tree->text, &mounts, cgroup);
 }
 
-bool quota_is_visible(void) {
+unsigned visible_quota(void) {
     DEFER_CANCEL;
     CLEANUP(tree_release) struct tree tree = {0};
     CLEANUP(cgroup_release) struct cgroup cgroup = {0};
@@ -46,7 +49,7 @@ bool quota_is_visible(void) {
 
     find_cgroup(&tree, &cgroup);
     limits_read(&tree, &cgroup, &limits, NULL);
-    return limits.quota.quota_us;
+    return rounded_up(limits.quota);
 }
 
 struct jvm_limits jvm_limits_read(struct tree *tree, uint64_t memory) {
@@ -56,6 +59,7 @@ struct jvm_limits jvm_limits_read(struct tree *tree, uint64_t memory) {
     process_affinity(tree, 0, &affinity);
     find_cgroup(tree, &cgroup);
 
-    uint64_t cpus = quota_cpus(tree, &cgroup), limit = memory_limit(tree, &cgroup.cpu);
-    return (struct jvm_limits){(unsigned)MIN(cpus, cpuset_count(&affinity)), MIN(limit, memory)};
+    unsigned cpus = quota_cpus(tree, &cgroup);
+    uint64_t limit = memory_limit(tree, &cgroup.cpu);
+    return (struct jvm_limits){MIN(cpus, cpuset_count(&affinity)), MIN(limit, memory)};
 }

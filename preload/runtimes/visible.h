@@ -14,5 +14,6 @@ struct jvm_limits {
  */
 struct jvm_limits jvm_limits_read(struct tree *tree, uint64_t memory);
 
-/* Whether the cgroup, or an ancestor that is mounted here, has one. */
-bool quota_is_visible(void);
+/* Of the cgroup and the ancestors that are mounted here, in CPUs, rounded up. 0 if there is none.
+ */
+unsigned visible_quota(void);

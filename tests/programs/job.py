@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import BUILD, CLI, PROJECT, Daemon, Lines, Root, eventually
+from harness import BUILD, CLI, PROJECT, Daemon, Lines, Root, cli_json, eventually
 
 HERE = Path(__file__).resolve().parent
 NATIVE = BUILD / "tests/programs"
@@ -38,9 +38,15 @@ class Program(Lines):
     def log(self):
         return self.log_file.read_text(errors="replace")
 
-    def counts(self, pool=".*"):
-        """Each count that the log says a pool was given."""
-        return list(map(int, re.findall(rf" {pool}: (\d+) threads?$", self.log(), re.MULTILINE)))
+    def counts(self, pool=r"\S+"):
+        """Each count that the log says an adapter gave a pool."""
+        line = rf" {pool}: \w+, threads (\d+), .*budget \d+: (?!counts once|tells scripts)"
+        return list(map(int, re.findall(line, self.log())))
+
+    def pools(self):
+        """What `ps` says, as the names, states and threads."""
+        [process] = cli_json("ps", "--pid", self.pid)["processes"]
+        return {(pool["name"], pool["state"], pool["threads"]) for pool in process["pools"]}
 
     def send(self, line):
         self.process.stdin.write(f"{line}\n".encode())

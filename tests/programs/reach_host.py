@@ -42,6 +42,9 @@ class Host:
     def run(self, *command, **options):
         return self.bare(*RUN, "--", *command, **options)
 
+    def dry_run(self, *command, **options):
+        return self.bare(*RUN, "--dry-run", "--", *command, **options)
+
 
 @contextlib.contextmanager
 def pretended_host(cpus=HOST_CPUS, quota=QUOTA, smt=False, cpuset=None):

@@ -107,7 +107,7 @@ def test_small_calls_do_not_restart_the_workers_that_a_fork_stopped(job, stack):
                           "total = (small @ small[0]).sum()",
                           job, stack("debian_pthreads"), **FOUR_THREADS)
     assert worker.ask("total, len(os.listdir('/proc/self/task'))") == [9, 1]
-    assert worker.counts("OpenBLAS") == [2]
+    assert worker.counts("openblas") == [2]
 
 
 def test_pytorchs_and_xgboosts_own_counts_are_ceilings(job, stack):

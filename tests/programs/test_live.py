@@ -28,6 +28,12 @@ CASES = [
 WITHOUT_GROWTH = [("conda_data", DATA), ("conda_data_gnu", DATA)]
 
 
+def runtime_of(build, name):
+    library = name.split("_")[0]
+    blas = "mkl" if "mkl" in build else "openblas"
+    return {"numpy": blas, "scipy": blas, "torch": "pytorch"}.get(library, library)
+
+
 def check_while_flipping(job, worker, name, threads):
     job.set_quota(4)
     worker.ask(f"checker = Checker({name!r}, {threads})")
@@ -57,6 +63,7 @@ def test_pools_follow_and_results_hold(job, stack, build, names):
         print(name)
         load_with_four_threads(worker, name)
         job.expect(lambda: worker.ask(f"busy({name!r})"), [(1, 1), (4, 4), (2, 2)])
+        assert (runtime_of(build, name), "live", 2) in worker.pools()
         check_while_flipping(job, worker, name, threads=1)
     job.expect(lambda: worker.ask(f"busy_on_thread({names[0]!r})"), [(2, 2), (1, 1)])
     check_while_flipping(job, worker, names[0], threads=3)
@@ -80,6 +87,18 @@ def test_pools_grow_from_the_count_at_start_and_results_hold(job, stack, build, 
         worker.ask(f"checker = Checker({name!r}, 2)")
         flip_and_check(job, worker)
         job.expect(lambda: worker.ask(f"busy({name!r})"), [(4, 4), (1, 1)])
+
+
+@pytest.mark.parametrize("build, names", [
+    ("debian_pthreads", BLAS[:1]), ("debian_openmp", BLAS[:1] + TORCH[:1] + XGBOOST + SKLEARN[:1]),
+    ("conda_mkl", BLAS[:1]), ("conda_data", DATA)], ids=["pthreads", "openmp", "mkl", "data"])
+def test_a_dry_run_changes_no_pool(job, stack, build, names):
+    job.set_quota(1)
+    worker = job.worker(stack(build), **FOUR_THREADS, CACHEBUDGET_DRY_RUN="1")
+    for name in names:
+        load_with_four_threads(worker, name)
+        job.expect(lambda: worker.ask(f"busy({name!r})"), [(1, 4)])
+        assert (runtime_of(build, name), "alone") in {pool[:2] for pool in worker.pools()}
 
 
 def test_pytorch_beside_a_second_pool(job, stack):
@@ -106,6 +125,7 @@ def test_compiled_kernels_follow_unless_they_need_whole_teams(job, stack):
     worker.ask("load('torch_compiled_variance')")
     job.expect(lambda: worker.ask("busy('torch_compiled'), busy('torch_compiled_variance')"),
                [(1, [1, 4])])
+    assert {("torch.compile", "live", 1), ("torch.compile", "alone", 4)} <= worker.pools()
 
     job.set_quota(4)
     worker.ask("import numpy; whole = steps['torch_compiled_product']()")

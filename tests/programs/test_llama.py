@@ -33,6 +33,7 @@ def busy(program):
 def test_it_follows_up_to_the_users_count(job, model):
     program = generate(job, model, "--threads", "3", **FOUR_THREADS)
     job.expect(lambda: busy(program), [(1, 1), (4, 3), (2, 2)])
+    assert program.pools() == {("llama", "live", 2)}
 
 
 def test_it_grows_above_the_count_that_it_started_with(job, model):
@@ -83,5 +84,5 @@ def test_fixed_keeps_the_text_of_divided_attention(job, model):
     program = answered_in_time(lambda: generate(job, model, "--threads", "4", "--flash-attn", "on",
                                                 prefix=RUN_FIXED, **FOUR_THREADS))
     text = text_while_flipping(job, program, changes=0)
-    assert program.counts("ggml") == [2]
+    assert program.counts("llama") == [2]
     assert_same_as_bare(text, job, model, "--threads", "2", "--flash-attn", "on")

@@ -1,5 +1,7 @@
 """Under a hidden quota of 4 on 24 CPUs, a program chooses what it would on a machine of 4."""
 
+import re
+
 import pytest
 
 from harness import cli_json
@@ -22,6 +24,9 @@ def test_it_chooses_as_on_a_machine_of_the_quota(request, program):
         small, large = program.count(host.bare, cpus=QUOTA), program.count(host.bare)
         assert small and all(few < many for few, many in zip(small, large, strict=True))
         assert program.count(host.run) == small
+        assert re.search(rf": (live|start), threads {QUOTA}, own", host.group.log)
+        assert program.count(host.dry_run) == large
+        assert re.search(rf"budget {QUOTA}: dry run", host.group.log)
 
 
 @pytest.mark.parametrize("path", ["zstd", TOOLS / "zstd"], ids=["debian", "conda"])

@@ -35,8 +35,8 @@ def test_suite(job, stack, name):
 
 
 @pytest.mark.parametrize("build, script, pool", [
-    ("conda_data", "lightgbm_checks.py", "LightGBM"),
-    ("conda_data", "faiss_checks.py", "FAISS"),
+    ("conda_data", "lightgbm_checks.py", "lightgbm"),
+    ("conda_data", "faiss_checks.py", "faiss"),
     ("conda_compiling", "inductor_checks.py", "torch.compile"),
 ])
 def test_the_installed_part_of_a_suite(job, stack, build, script, pool):

@@ -30,7 +30,7 @@ def test_its_teams_stay_while_its_neighbour_follows(job, stack, build, compiler)
     worker.ask("load('numpy_product')")
     job.expect(lambda: worker.ask("busy('numpy_product')"), [(2, 2)])
     assert worker.ask(TEAMS) == UNCHANGED
-    assert f"leaving alone the teams of libteams-{compiler}.so" in worker.log()
+    assert f"libteams-{compiler}.so keeps its teams" in worker.log()
 
 
 @pytest.mark.parametrize("build, compiler", BUILDS)
@@ -122,7 +122,7 @@ def test_an_old_lightgbm_is_unknown_code(job, stack, tmp_path):
     old.write_bytes(current.replace(b"_SetMaxThreads", b"_NotThereAtAll"))
     worker = job.worker(stack("conda_data"), LD_LIBRARY_PATH=str(libraries))
     worker.ask(f"_ = native('{old}')")
-    assert "leaving alone the teams of lib_lightgbm.so" in worker.log()
+    assert "lightgbm: start: this release of lib_lightgbm.so" in worker.log()
 
 
 def test_a_program_that_does_not_report_can_be_named():
@@ -133,14 +133,15 @@ def test_a_program_that_does_not_report_can_be_named():
 
 def test_a_lapack_call_at_the_top_of_a_stack():
     result = run(*RUN, NATIVE / "fiber", OPENBLAS_NUM_THREADS=2, CACHEBUDGET_LOG=1, **ONE_CPU_JOB)
-    assert result.stdout == "[7, 0]\n" and "OpenBLAS: 1 thread" in result.stderr
+    assert result.stdout == "[7, 0]\n" and "live, threads 1" in result.stderr
 
 
 def test_pytorch_keeps_its_first_count_on_the_arm_compute_library(job, stack):
     worker = job.worker(stack("debian_openmp"), **FOUR_THREADS)
     worker.ask(f"_ = native('{NATIVE}/libdnnl-arm.so'); load('torch_training')")
     job.expect(lambda: worker.ask("busy('torch_training')"), [(1, 4)])
-    assert "uses the Arm Compute Library" in worker.log()
+    assert "libdnnl-arm.so takes only one count" in worker.log()
+    assert ("pytorch", "start", 4) in worker.pools()
 
 
 def test_pytorch_hides_its_count_from_callbacks(job, stack):

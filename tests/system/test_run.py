@@ -99,7 +99,7 @@ def test_the_log_says_what_was_found_and_changed(scratch):
     log = run(*RUN, "--count=a*", program, CACHEBUDGET_LOG=1, SLURM_CPUS_PER_TASK=1).stderr
     assert all(line.startswith("cachebudget[") and line.isprintable() for line in log.splitlines())
     for text in ("loaded into", "source local: no daemon is listening", "SLURM_CPUS_PER_TASK",
-                 "gets the budget as its number of CPUs"):
+                 "--count names", "--count: live, threads 1"):
         assert log.count(text) == 1
 
 

@@ -152,6 +152,6 @@ def test_a_quota_that_rust_sees_is_not_rounded_up(daemon, scratch):
 
 
 def test_the_log_names_the_runtime_and_both_counts():
-    assert "getconf: counts" not in run(*RUN, "getconf", "PAGESIZE", CACHEBUDGET_LOG=1).stderr
+    assert "getconf: " not in run(*RUN, "getconf", "PAGESIZE", CACHEBUDGET_LOG=1).stderr
     log = run(*RUN, HELPERS / "hint", CACHEBUDGET_LOG=1, **ONE_CPU_JOB).stderr
-    assert log.count(f"c++: counts 1 of {answers(HELPERS / 'hint')} CPUs") == 1
+    assert log.count(f"c++: start, threads 1, own {answers(HELPERS / 'hint')}, budget 1") == 1

@@ -50,6 +50,11 @@ def test_two_pools_divide_the_cpus(start):
         holds(pool, 1)
 
 
+def test_a_pool_that_ignores_the_load_keeps_its_threads(start):
+    start(*LOOP)
+    holds(start(*RUN, "--ignore-load", *POOL[len(RUN):]), 2)
+
+
 def test_pinned_pools_keep_their_threads(start):
     for pool in [start("env", "OMP_PROC_BIND=true", *POOL) for _ in range(2)]:
         holds(pool, 2)

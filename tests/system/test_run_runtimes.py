@@ -66,7 +66,7 @@ def test_a_jvm_keeps_the_users_count(count):
 def test_a_jvm_that_sees_its_limit_is_left_alone():
     pinned = ["taskset", "-c", "0"]
     count, collector, log = jvm(*pinned, *RUN, CACHEBUDGET_LOG=1)
-    assert (count, collector) == jvm(*pinned)[:2] and "java: left alone" in log
+    assert (count, collector) == jvm(*pinned)[:2] and "java: alone" in log
 
 
 @pytest.mark.parametrize("own, parent, memory, expected", [
