@@ -23,7 +23,7 @@ CORE := $(BUILD)/objects/core.a
 CONFIG := $(call objects,config/*.c)
 CLIENT := $(call objects,client/*.c)
 PLAN := $(call objects,plan/*.c)
-CLI := $(call objects,cli/*.c cli/*/*.c preload/catalogue.c)
+CLI := $(call objects,cli/*.c cli/*/*.c preload/catalogue.c preload/patterns.c)
 SERVICE := $(call objects,service/*.c)
 DAEMON := $(call objects,daemon/*.c) $(SERVICE)
 

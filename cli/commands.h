@@ -8,6 +8,7 @@ int exec_main(int argc, char **argv);
 int env_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int list_main(int argc, char **argv);
+int ps_main(int argc, char **argv);
 int top_main(int argc, char **argv);
 int capture_main(int argc, char **argv);
 int measure_main(int argc, char **argv);

@@ -96,6 +96,8 @@ static void print_metrics(struct cgroup_list *list) {
         cgroup_list_count_threads(list, entry);
         rows[count] =
             (struct metrics_row){labels_of(entry), entry->budget, .threads = entry->threads};
+        pool_totals_read(&list->tree, &entry->counters, &entry->budget, METRICS_EFFORT,
+                         &rows[count].pools);
         usage_read(&list->tree, &list->mounts, &entry->counters, &rows[count++].usage);
     }
     check_tree(&list->tree);

@@ -24,6 +24,7 @@ static const struct command commands[] = {
 
     {"top", top_main, "Which cgroups are throttled or wait for CPUs, worst first",
      .heading = "Watch the whole host"},
+    {"ps", ps_main, .summary = "Each process's thread pools, and what run did to them"},
     {"list", list_main, .summary = "Every cgroup that has a limit"},
 
     {"place", place_main, "A CPU, cache shares and peers for each worker",

@@ -1,4 +1,4 @@
-#include "cli/top/workload_names.h"
+#include "cli/workload_names.h"
 
 #include <fcntl.h>
 

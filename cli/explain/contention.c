@@ -9,10 +9,6 @@
 /* Most programs with a quota are throttled for a moment as they start. */
 #define THROTTLED_MIN 0.01
 
-/* Threads that wake together are no oversubscription unless they stay runnable. */
-#define COUNTS 3
-#define COUNT_INTERVAL_US 30000
-
 #define MORE "         "
 
 static double throttled_fraction(const struct usage *usage) {
@@ -64,13 +60,15 @@ void contention_find(struct tree *tree, const struct cgroup *cgroup,
     struct thread_counts *threads = &contention->threads;
 
     contention_find_throttling(tree, cgroup, contention);
+    explained_pools_find(is_whole_machine(cgroup, budget) ? NULL : cgroup, budget,
+                         &contention->pools);
     contention->allowed_threads = budget->group_threads;
     contention->oversubscribed = !is_whole_machine(cgroup, budget);
     *threads = (struct thread_counts){USAGE_UNKNOWN, USAGE_UNKNOWN};
 
-    for (unsigned i = 0; i < COUNTS && contention->oversubscribed; i++) {
+    for (unsigned i = 0; i < RUNNABLE_COUNTS && contention->oversubscribed; i++) {
         if (i > 0)
-            usleep(COUNT_INTERVAL_US);
+            usleep(RUNNABLE_INTERVAL_US);
         count_threads(tree, cgroup, threads);
         contention->oversubscribed =
             threads->runnable != USAGE_UNKNOWN &&
@@ -91,10 +89,14 @@ static void print_throttling(const struct contention *contention) {
         puts(MORE "all cgroups below it share its quota; `cachebudget top' shows who uses it now");
 }
 
-static char *remedy_text(const struct contention *contention) {
-    return format_text("run %u thread%s in all, as `cachebudget run -- COMMAND' does, or %s",
-                       contention->allowed_threads, plural(contention->allowed_threads),
-                       *contention->throttled_directory ? "raise the quota" : "allow more CPUs");
+static char *remedy_text(const struct contention *contention, const char *separator) {
+    const char *for_process = contention->pools.remedy;
+
+    return format_text("run %u thread%s in all%s, or %s%s%s", contention->allowed_threads,
+                       plural(contention->allowed_threads),
+                       for_process ? "" : ", as `cachebudget run -- COMMAND' does",
+                       *contention->throttled_directory ? "raise the quota" : "allow more CPUs",
+                       for_process ? separator : "", for_process ?: "");
 }
 
 bool print_contention(const struct contention *contention) {
@@ -110,13 +112,13 @@ bool print_contention(const struct contention *contention) {
                " threads are runnable, and the budget is %u\n",
                threads->runnable, threads->all, contention->allowed_threads);
 
-    AUTO_FREE char *remedy = remedy_text(contention);
+    AUTO_FREE char *remedy = remedy_text(contention, "\n" MORE);
     printf(MORE "%s\n", remedy);
     return true;
 }
 
 void add_contention_json(json_t *waste, const struct contention *contention) {
-    AUTO_FREE char *remedy = remedy_text(contention);
+    AUTO_FREE char *remedy = remedy_text(contention, "; ");
     AUTO_FREE char *file = format_text("%s/cpu.stat", contention->throttled_directory);
     const struct usage *usage = &contention->usage;
 

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <limits.h>
 
+#include "cli/explain/pools.h"
 #include "core/cgroups/usage.h"
 
 struct contention {
@@ -16,6 +17,7 @@ struct contention {
     struct thread_counts threads;
     unsigned allowed_threads;
     bool oversubscribed;
+    struct explained_pools pools;
 };
 
 void contention_find(struct tree *tree, const struct cgroup *cgroup,

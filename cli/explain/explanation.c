@@ -154,6 +154,7 @@ void explanation_compute(const struct cachebudget_snapshot *snapshot, struct lim
 
 void explanation_release(struct explanation *explanation) {
     caps_release(&explanation->caps);
+    free(explanation->contention.pools.remedy);
 }
 
 char *explain_guessed_limits(const struct explanation *explanation) {

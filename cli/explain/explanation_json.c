@@ -117,6 +117,7 @@ json_t *explanation_json(const struct query *query, const struct explanation *ex
         {"caps", caps_json(&explanation->caps)},
         {"limits_guessed_because", json_pack("s?", guessed_limits)},
         {"daemon_differs", differences_json(&explanation->differences)},
+        {"processes", explained_pools_json(&explanation->contention.pools)},
         {"waste", waste_json(explanation)},
     };
     for (size_t i = 0; i < COUNT_OF(reasons); i++)

@@ -256,6 +256,7 @@ void print_explanation(const struct query *query, const struct explanation *expl
     print_quota(explanation);
     print_threads(explanation);
     line("now", "%u: %s", budget->threads_now, load);
+    print_explained_pools(&explanation->contention.pools);
     print_fill(explanation);
     for (unsigned level = 0; level < CACHEBUDGET_LEVELS; level++)
         if (budget_level(budget, level)->instances)

@@ -1,43 +1,30 @@
 #include "cli/top/followers.h"
 
-#include "cli/output.h"
-#include "core/basics/number.h"
-#include "core/basics/process.h"
 #include "core/load/presence.h"
+#include "core/pools/totals.h"
 
-/* Enough for a program and its init. Children inherit a preload, and a map is slow to read. */
-#define PROCESSES_MAX 2
+/* Enough for an init, a server and some of its workers. A map is slow to read. */
+#define EFFORT ((struct process_effort){.processes = 8, .cgroups = 1})
 
-/* The segment shows a client that is linked statically, or written in Go. */
-static enum follows maps_cachebudget(struct tree *tree, pid_t pid) {
-    int r = pid ? process_read(tree, pid, "maps", TREE_TABLE) : -EACCES;
+unsigned followers_find(struct tree *tree, const struct cgroup_entry *cgroup) {
+    struct pool_totals totals;
 
-    check_shortage(-r);
-    if (r < 0)
-        return r == -ENOENT || r == -ESRCH ? FOLLOWS_NO : FOLLOWS_UNKNOWN;
-    return strstr(tree->text, "/libcachebudget") || strstr(tree->text, "/memfd:cachebudget")
-               ? FOLLOWS_YES
-               : FOLLOWS_NO;
+    pool_totals_read(tree, &cgroup->counters, &cgroup->budget, EFFORT, &totals);
+    /* With no daemon, a client that is linked statically shows only by its lock. */
+    bool is_live =
+        totals.by_state[POOL_LIVE].count || totals.clients ||
+        (!totals.preloaded && presence_any(tree, &(struct cgroup){.cpu = cgroup->counters}));
+
+    return (totals.has_unknown ? FOLLOWERS_UNKNOWN : 0U) | (is_live ? FOLLOWERS_LIVE : 0U) |
+           (totals.by_state[POOL_START].count ? FOLLOWERS_START : 0U) |
+           (totals.exceeding ? FOLLOWERS_EXCEED : 0U);
 }
 
-enum follows followers_find(struct tree *tree, const struct cgroup_entry *cgroup) {
-    enum follows follows = FOLLOWS_NO;
-    uint64_t pids[PROCESSES_MAX];
-    size_t count = 0;
-
-    if (tree_read_in(tree, cgroup->counters.path, "cgroup.procs", TREE_HEAD) < 0)
-        return FOLLOWS_UNKNOWN;
-    const char *at = tree->text;
-    for (; count < PROCESSES_MAX && number_scan(&at, &pids[count]) == 0; count++)
-        at = skip_space(at);
-
-    if (count && presence_any(tree, &(struct cgroup){.cpu = cgroup->counters}))
-        return FOLLOWS_YES;
-    /* A map that is too long is no reason to stop, so it is read through a tree of its own. */
-    CLEANUP(tree_release) struct tree maps = {.root = tree->root};
-    for (size_t i = 0; i < count && follows != FOLLOWS_YES; i++) {
-        enum follows one = maps_cachebudget(&maps, (pid_t)pids[i]);
-        follows = MAX(follows, one);
-    }
-    return follows;
+enum follows followers_verdict(unsigned followers) {
+    if (followers & FOLLOWERS_EXCEED)
+        return followers & FOLLOWERS_LIVE ? FOLLOWS_PARTLY : FOLLOWS_NO;
+    return followers & FOLLOWERS_LIVE      ? FOLLOWS_YES
+           : followers & FOLLOWERS_START   ? FOLLOWS_AT_START
+           : followers & FOLLOWERS_UNKNOWN ? FOLLOWS_UNKNOWN
+                                           : FOLLOWS_NO;
 }

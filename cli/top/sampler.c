@@ -4,7 +4,7 @@
 
 #include "cli/cgroup_text.h"
 #include "cli/output.h"
-#include "cli/top/workload_names.h"
+#include "cli/workload_names.h"
 
 /* Looking for new cgroups, limits and names gets one part in this many of a CPU's time. */
 #define SCAN_SHARE 400
@@ -91,7 +91,7 @@ static void read_row(struct cgroup_list *list, struct top_row *row) {
     row->throttled = throttled_fraction(row, &now);
     row->pressure = at_most_1(increase(row->usage.pressure_us, now.pressure_us) / elapsed_us);
     row->is_inspected = row->cgroup->threads_are_counted = false;
-    row->follows = FOLLOWS_UNKNOWN;
+    row->followers = FOLLOWERS_UNKNOWN;
     row->usage = now;
     row->read_ns = now_ns;
 }
@@ -131,23 +131,20 @@ void sampler_update(struct sampler *sampler) {
     qsort(sampler->worst_first, sampler->list.count, sizeof(void *), by_severity);
 }
 
-static enum follows find_followers(struct sampler *sampler, const struct cgroup_entry *cgroup) {
+static unsigned find_followers(struct sampler *sampler, const struct cgroup_entry *cgroup) {
     struct top_row *row = &sampler->rows[cgroup_list_find(&sampler->list, cgroup->name)];
 
     if (row->is_inspected)
-        return row->follows;
-    if (!row->own_follows_ns || monotonic_ns() - row->own_follows_ns > FOLLOWS_INTERVAL_NS) {
-        row->own_follows = followers_find(&sampler->list.tree, cgroup);
-        row->own_follows_ns = monotonic_ns();
+        return row->followers;
+    if (!row->own_followers_ns || monotonic_ns() - row->own_followers_ns > FOLLOWS_INTERVAL_NS) {
+        row->own_followers = followers_find(&sampler->list.tree, cgroup);
+        row->own_followers_ns = monotonic_ns();
     }
     row->is_inspected = true;
-    row->follows = row->own_follows;
-    for (const struct cgroup_entry *child = cgroup->first_child; child;
-         child = child->next_sibling) {
-        enum follows below = find_followers(sampler, child);
-        row->follows = MAX(row->follows, below);
-    }
-    return row->follows;
+    row->followers = row->own_followers;
+    for (const struct cgroup_entry *child = cgroup->first_child; child; child = child->next_sibling)
+        row->followers |= find_followers(sampler, child);
+    return row->followers;
 }
 
 static void inspect(struct sampler *sampler, struct cgroup_entry *cgroup) {

@@ -14,8 +14,8 @@ struct top_row {
     double used, throttled, pressure;
 
     bool is_inspected;
-    enum follows own_follows, follows; /* the second takes in the descendants */
-    uint64_t own_follows_ns;           /* when it was read */
+    unsigned own_followers, followers; /* the second takes in the descendants */
+    uint64_t own_followers_ns;         /* when it was read */
 };
 
 struct sampler {

@@ -26,6 +26,7 @@ static json_t *rate_json(double rate) {
 
 static json_t *row_json(const struct top_row *row) {
     const struct cachebudget *budget = &row->cgroup->budget;
+    enum follows follows = followers_verdict(row->followers);
 
     return json_pack(
         "{so ss si so sb so so so so so so}", "cgroup", cgroup_json(row->cgroup->name), "name",
@@ -34,7 +35,7 @@ static json_t *row_json(const struct top_row *row) {
         "throttled", rate_json(row->throttled), "pressure", rate_json(row->pressure), "runnable",
         count_json(row->cgroup->threads.runnable), "existing_threads",
         count_json(row->cgroup->threads.all), "follows",
-        row->follows == FOLLOWS_UNKNOWN ? json_null() : json_boolean(row->follows == FOLLOWS_YES));
+        follows == FOLLOWS_UNKNOWN ? json_null() : json_boolean(follows >= FOLLOWS_AT_START));
 }
 
 json_t *top_json(const struct sampler *sampler) {
@@ -61,13 +62,13 @@ static void print_heading(void) {
 static int print_numbers(const struct top_row *row) {
     uint64_t runnable =
         row->cgroup->threads_are_counted ? row->cgroup->threads.runnable : USAGE_UNKNOWN;
-    static const char *const follows[] = {"no", "-", "yes"};
+    static const char *const follows[] = {"-", "no", "partly", "start", "yes"};
 
     return printf(COLUMNS, cell(100 * row->throttled, 0, "%").text,
                   cell(100 * row->pressure, 0, "%").text, cell(row->used, 2, "").text,
                   threads_text(&row->cgroup->budget).text,
                   cell(runnable == USAGE_UNKNOWN ? NAN : (double)runnable, 0, "").text,
-                  follows[row->follows]);
+                  follows[followers_verdict(row->followers)]);
 }
 
 void print_top_table(const struct sampler *sampler) {

@@ -18,6 +18,13 @@ enum metric {
     THROTTLED_PERIODS,
     THROTTLED_TIME,
     PRESSURE,
+    THREADS_NOW,
+    PRELOADED,
+    DRY_RUN_THREADS,
+    DRY_RUN_BUDGET,
+    POOLS, /* from here on, one sample a state */
+    POOL_THREADS,
+    POOL_OWN_THREADS,
     CACHE_BUDGET, /* from here on, one sample a level */
     CACHE_TOTAL,
     METRICS,
@@ -38,12 +45,47 @@ static const struct {
     [THROTTLED_PERIODS] = {"throttled_periods_total", "counter", "Those that used the quota up."},
     [THROTTLED_TIME] = {"throttled_seconds_total", "counter", "Time throttled, summed over CPUs."},
     [PRESSURE] = {"pressure_seconds_total", "counter", "Time in which a thread waited for a CPU."},
+    [THREADS_NOW] = {"threads_now", "gauge",
+                     "The fewest that a live pool is allowed, else threads."},
+    [PRELOADED] = {"preloaded_processes", "gauge", "Processes that have the preload."},
+    [DRY_RUN_THREADS] = {"dry_run_threads", "gauge", "The largest pool that a dry run spares."},
+    [DRY_RUN_BUDGET] = {"dry_run_budget_threads", "gauge", "The most that such a pool would have."},
+    [POOLS] = {"pools", "gauge", "Pools that are live, have a count from the start, or are alone."},
+    [POOL_THREADS] = {"pool_threads", "gauge", "The most threads that such a pool has."},
+    [POOL_OWN_THREADS] = {"pool_own_threads", "gauge", "The most that one would have had."},
     [CACHE_BUDGET] = {"cache_budget_bytes", "gauge", "What one thread should size its tiles by."},
     [CACHE_TOTAL] = {"cache_share_bytes", "gauge", "The fair share of all the threads together."},
 };
 
 static double if_known(uint64_t value, double unit) {
     return value == USAGE_UNKNOWN ? NO_SAMPLE : (double)value / unit;
+}
+
+static double unless_0(unsigned count) {
+    return count ? count : NO_SAMPLE;
+}
+
+static double pool_sample(const struct metrics_row *row, enum metric metric, unsigned state) {
+    const struct pool_totals *pools = &row->pools;
+
+    if (pools->has_unknown && !pools->inspected)
+        return NO_SAMPLE;
+    switch (metric) {
+    case THREADS_NOW:
+        return pools->threads_now ?: row->budget.threads;
+    case PRELOADED:
+        return pools->preloaded;
+    case DRY_RUN_THREADS:
+        return unless_0(pools->would_shrink.threads);
+    case DRY_RUN_BUDGET:
+        return unless_0(pools->would_shrink.budget);
+    case POOLS:
+        return pools->by_state[state].count;
+    case POOL_THREADS:
+        return unless_0(pools->by_state[state].threads);
+    default:
+        return unless_0(pools->by_state[state].own);
+    }
 }
 
 static double sample(const struct metrics_row *row, enum metric metric, unsigned index) {
@@ -77,8 +119,10 @@ static double sample(const struct metrics_row *row, enum metric metric, unsigned
         return if_known(row->usage.pressure_us, 1e6);
     case CACHE_BUDGET:
         return level->instances ? (double)level->budget : NO_SAMPLE;
-    default:
+    case CACHE_TOTAL:
         return level->instances ? (double)level->total : NO_SAMPLE;
+    default:
+        return pool_sample(row, metric, index);
     }
 }
 
@@ -98,15 +142,18 @@ void metrics_print_label(FILE *stream, const char *name, const char *value) {
 }
 
 static void print_samples(FILE *stream, enum metric metric, const struct metrics_row *row) {
-    bool by_level = metric >= CACHE_BUDGET;
+    bool by_level = metric >= CACHE_BUDGET, by_state = !by_level && metric >= POOLS;
+    unsigned samples = by_level ? CACHEBUDGET_LEVELS : by_state ? POOL_STATES : 1;
 
-    for (unsigned level = 0; level < (by_level ? CACHEBUDGET_LEVELS : 1); level++) {
-        double value = sample(row, metric, level);
+    for (unsigned index = 0; index < samples; index++) {
+        double value = sample(row, metric, index);
         if (value < 0)
             continue;
         fprintf(stream, "cachebudget_%s{%s", metrics[metric].name, row->labels);
         if (by_level)
-            fprintf(stream, ",level=\"%s\"", level_key(level));
+            fprintf(stream, ",level=\"%s\"", level_key(index));
+        if (by_state)
+            fprintf(stream, ",state=\"%s\"", pool_state_name(index));
         fprintf(stream, "} %.15g\n", value);
     }
 }

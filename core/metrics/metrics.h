@@ -5,12 +5,17 @@
 
 #include "cachebudget.h"
 #include "core/cgroups/usage.h"
+#include "core/pools/totals.h"
+
+/* A tenant decides how many it has. */
+#define METRICS_EFFORT ((struct process_effort){.processes = 128, .cgroups = 256})
 
 struct metrics_row {
     char *labels; /* at least one, such as `cgroup="/a"` */
     struct cachebudget budget;
     struct usage usage;
     struct thread_counts threads;
+    struct pool_totals pools;
 };
 
 void metrics_print_heading(FILE *stream, const char *name, const char *type, const char *help);

@@ -72,6 +72,7 @@ static int read_row(struct host *host, const struct container *container, struct
         return r;
     usage_read(&host->tree, &host->mounts, &cgroup.cpu, &row->usage);
     usage_count_threads(&host->tree, &cgroup.cpu, EFFORT_A_CONTAINER, &row->threads);
+    pool_totals_read(&host->tree, &cgroup.cpu, &row->budget, METRICS_EFFORT, &row->pools);
     row->labels = labels_of(container);
     return row->labels ? 0 : -ENOMEM;
 }

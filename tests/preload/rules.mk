@@ -12,6 +12,10 @@ $(RUN_TESTS)/%.so: $(BUILD)/objects/tests/preload/%.o
 
 $(RUN_TESTS)/jvm_limits: $(call objects,preload/runtimes/visible.c) $(CORE)
 
+$(RUN_TESTS)/crowd-static: $(BUILD)/objects/tests/preload/crowd.o
+	$(call start,LD)
+	$(LINK) -static $^ -pthread -o $@
+
 $(RUN_TESTS)/%-musl: tests/preload/%.c | $(AFTER_DEPS)
 	$(call start,CC)
 	musl-gcc -D_GNU_SOURCE $< -o $@
@@ -38,7 +42,7 @@ $(RUN_TESTS)/hint-%.so: tests/preload/hint.cc | $(AFTER_DEPS)
 test-system: run-test-programs
 run-test-programs: $(addprefix $(RUN_TESTS)/,ask ask-musl ask-asan ask-asan-options hint \
 	hint-pinning indexer loader-musl misuse sandboxed jvm_limits allocator.so interposer.so \
-	hint-fixed-pinning hint-lazy.so hint-static.so \
+	hint-fixed-pinning hint-lazy.so hint-static.so crowd crowd-static \
 	resolver.so runtime.so runtime-musl.so)
 
 # arm64 has its own assembly and flags in the preload.

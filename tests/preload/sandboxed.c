@@ -2,7 +2,8 @@
  * sandboxed HOW [COMMAND...]
  * Installs a seccomp filter that kills on socket(), and then runs the command, or else prints what
  * libc says. HOW is `prctl`; `strict`, which kills on nearly all; `raw`, which no hook of libc can
- * see; or `raw-later`, which asks first and then waits until upkeep is due.
+ * see; `raw-later`, which asks first and then waits until upkeep is due; or `no-memfd`, which kills
+ * on memfd_create() instead.
  */
 #include <linux/filter.h>
 #include <linux/prctl.h>
@@ -20,6 +21,7 @@
 #define ON(name, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), RETURN(action)
 
 static struct sock_filter no_socket[] = {LOAD_NUMBER, ON(socket, KILL_PROCESS), RETURN(ALLOW)};
+static struct sock_filter no_memfd[] = {LOAD_NUMBER, ON(memfd_create, KILL_PROCESS), RETURN(ALLOW)};
 
 /* What glibc itself needs to answer. */
 static struct sock_filter strict[] = {
@@ -32,6 +34,8 @@ static bool install(const char *how) {
 
     if (strcmp(how, "strict") == 0)
         filter = (struct sock_fprog){sizeof strict / sizeof *strict, strict};
+    if (strcmp(how, "no-memfd") == 0)
+        filter.filter = no_memfd;
     if (strncmp(how, "raw", 3) == 0)
         return syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0;

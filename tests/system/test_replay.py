@@ -31,7 +31,7 @@ def numbers(*arguments):
         del partition["file"]
     for finding in "throttled", "oversubscribed":
         explanation["waste"].pop(finding, None)
-    for key in "cpuset_cgroup", "quota_cgroup", "limits_guessed_because":
+    for key in "cpuset_cgroup", "quota_cgroup", "limits_guessed_because", "processes":
         del explanation[key]
     return explanation, cli_json("topology", *arguments)
 

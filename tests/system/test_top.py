@@ -149,16 +149,16 @@ def test_names(root):
 
 
 def test_a_follower_shows_in_its_cgroup_and_the_ancestors(root):
-    for name, pids in {"/a/load": "1", "/preload": "2\n3", "/static": "4", "/plain": "2\n9",
+    for name, pids in {"/a/load": "1", "/library": "2\n3", "/static": "4", "/plain": "2\n9",
                        "/empty": "", "/other-namespace": "0"}.items():
         root.write(f"sys/fs/cgroup{name}/cgroup.procs", pids)
-    for pid, file in (2, "/libc.so"), (3, "/libcachebudget-preload.so"), (4, "/memfd:cachebudget"):
+    for pid, file in (2, "/libc.so"), (3, "/libcachebudget.so.0"), (4, "/memfd:cachebudget"):
         root.write(f"proc/{pid}/maps", f"1000-2000 r--p 0 00:01 5 {file}")
     with open(root.path / "sys/fs/cgroup/a/load/cgroup.procs") as procs:
         fcntl.lockf(procs, fcntl.LOCK_SH, 1)
         rows = cli_json("top", "--root", root)["cgroups"]
     assert {row["cgroup"]: row["follows"] for row in rows} == {
-        "/": True, "/a": True, "/a/load": True, "/preload": True, "/static": True, "/plain": False,
+        "/": True, "/a": True, "/a/load": True, "/library": True, "/static": True, "/plain": False,
         "/empty": False, "/other-namespace": None}
 
 
