@@ -195,31 +195,30 @@ struct cachebudget_snapshot *budget_snapshot(void) {
     return snapshot;
 }
 
-/* Pinned pools of all processes would shrink onto the same first CPUs, and leave the rest idle. */
-static bool is_pinned(void) {
-    static enum {
-        UNKNOWN,
-        FREE,
-        PINNED
-    } state;
-
-    if (__atomic_load_n(&state, __ATOMIC_RELAXED) == UNKNOWN)
-        __atomic_store_n(&state, main_thread_may_be_pinned() ? PINNED : FREE, __ATOMIC_RELAXED);
-    return __atomic_load_n(&state, __ATOMIC_RELAXED) == PINNED;
-}
+/*
+ * Pinned pools of all processes would shrink onto the same first CPUs, and leave the rest idle. A
+ * program may ask for that until it first computes.
+ */
+static enum {
+    UNKNOWN,
+    FREE,
+    PINNED
+} pinning;
 
 enum pool_reason budget_mode(void) {
-    return preload_is_fixed()            ? REASON_FIXED
-           : sandbox_is_closed()         ? REASON_SANDBOX
-           : reproducible_is_requested() ? REASON_REPRODUCIBLE
-           : preload_ignores_load()      ? REASON_IGNORES_LOAD
-           : is_pinned()                 ? REASON_PINNED
-                                         : REASON_FOLLOWS;
+    return preload_is_fixed()                                      ? REASON_FIXED
+           : sandbox_is_closed()                                   ? REASON_SANDBOX
+           : reproducible_is_requested()                           ? REASON_REPRODUCIBLE
+           : preload_ignores_load()                                ? REASON_IGNORES_LOAD
+           : __atomic_load_n(&pinning, __ATOMIC_RELAXED) == PINNED ? REASON_PINNED
+                                                                   : REASON_FOLLOWS;
 }
 
 unsigned threads_now(void) {
     struct cachebudget budget;
 
+    if (__atomic_load_n(&pinning, __ATOMIC_RELAXED) == UNKNOWN)
+        __atomic_store_n(&pinning, main_thread_may_be_pinned() ? PINNED : FREE, __ATOMIC_RELAXED);
     /* A count that stays must not be that of one moment's load. And other followers would count
      * on a dry run to give way. */
     if (budget_mode() != REASON_FOLLOWS || preload_is_dry_run())

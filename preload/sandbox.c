@@ -16,6 +16,7 @@
 #include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/libc/next.h"
+#include "preload/record/record.h"
 
 #define UNKNOWN (-1)
 #define TRIAL_STACK_SIZE 8192
@@ -36,6 +37,7 @@ static void close_sandbox(void) {
 __attribute__((noinline)) static void prepare_for_filter(void) {
     if (preload_is_on() && !sandbox_is_closed()) {
         budget_prefetch();
+        record_stop_following(REASON_SANDBOX);
         close_sandbox();
     }
 }

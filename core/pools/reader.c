@@ -18,8 +18,10 @@ bool mapping_next(const char **text, struct mapping *mapping) {
         char *rest;
 
         *text = end + (*end == '\n');
+        if (!path)
+            continue;
         mapping->start = strtoull(line, &rest, 16);
-        if (!path || *rest != '-')
+        if (*rest != '-')
             continue;
         mapping->end = strtoull(rest + 1, &rest, 16);
         mapping->is_writable = starts_with(rest, " rw");
@@ -76,18 +78,19 @@ static bool read_mirror(const char *digits, struct pool_entry *entries) {
     return true;
 }
 
-/* Under Yama every pool has a mirror, unless a seccomp filter might forbid making one. */
+/* Under Yama every pool has a mirror, unless a sandbox might forbid making one. */
 static bool lacks_pools(const struct tree *parent, pid_t pid) {
     CLEANUP(tree_release) struct tree tree = {.root = parent->root};
     AUTO_CLOSE int memory = process_open(&tree, pid, "mem");
 
     return (memory == -EACCES || memory == -EPERM) && yama_is_on(&tree) &&
            process_read(&tree, pid, "status", TREE_VALUE) == 0 &&
-           strstr(tree.text, "\nSeccomp:\t0");
+           strstr(tree.text, "\nNoNewPrivs:\t0\nSeccomp:\t0");
 }
 
 static bool is_valid(struct pool_entry *entry) {
     entry->name[sizeof entry->name - 1] = entry->detail[sizeof entry->detail - 1] = '\0';
+    entry->budget_now = 0;
     return entry->status.reason != REASON_NONE && entry->status.state < POOL_STATES;
 }
 
@@ -168,7 +171,10 @@ void pools_update_budgets(struct process_pools *pools, const struct cachebudget 
     for (struct pool_entry *pool = pools->pools; pool < pools->pools + pools->count; pool++) {
         bool is_script = pool->status.reason == REASON_SCRIPT;
         unsigned most = MAX(budget->threads_ceil, is_script ? SCRIPT_COUNT_MIN : 1);
-        if (!pool->status.budget || pool->status.budget > most)
-            pool->status.budget = (uint16_t)(is_script ? most : budget->threads);
+        uint16_t now = (uint16_t)(is_script ? most : budget->threads);
+        pool->status.budget = pool->status.budget ?: now;
+        pool->budget_now = pool->status.budget > most ? now : 0;
+        if (pool->status.reason == REASON_GIVES_WAY && pool->status.threads >= budget->threads)
+            pool->status.reason = REASON_FOLLOWS;
     }
 }

@@ -14,7 +14,7 @@ static const struct {
     [REASON_FOLLOWS_LIMITS] = {POOL_LIVE, .text = "follows the limits"},
     [REASON_IGNORES_LOAD] = {POOL_LIVE, .text = "follows the limits alone, by --ignore-load"},
     [REASON_PINNED] = {POOL_LIVE, .text = "follows the limits alone, as its threads are pinned"},
-    [REASON_WHOLE_FOR_NOW] = {POOL_LIVE, .text = "stays whole, as a smaller team would be slower"},
+    [REASON_WHOLE_FOR_NOW] = {POOL_LIVE, .text = "stays whole for now, to be fast or safe"},
     [REASON_CAPPED] = {POOL_LIVE, .text = "has at most that many, as the program sets a count"},
 
     [REASON_COUNTS_ONCE] = {POOL_START, .text = "counts once"},
@@ -48,12 +48,12 @@ const char *pool_state_name(enum pool_state state) {
 /* A script's count is no pool until the script makes one. */
 bool pool_exceeds_budget(const struct pool_entry *pool) {
     return pool_state(pool) != POOL_LIVE && pool->status.reason != REASON_SCRIPT &&
-           pool->status.budget && pool->status.threads > pool->status.budget;
+           pool->status.budget && pool->status.threads > pool_budget_now(pool);
 }
 
 bool pool_would_shrink(const struct pool_entry *pool) {
     return pool->is_dry_run && pool->status.state != POOL_ALONE && pool->status.budget &&
-           pool->status.threads > pool->status.budget;
+           pool->status.threads > pool_budget_now(pool);
 }
 
 struct reason_text pool_reason_text(const struct pool_entry *pool) {
@@ -63,9 +63,12 @@ struct reason_text pool_reason_text(const struct pool_entry *pool) {
                           : pool->status.state == POOL_LIVE ? "dry run; otherwise live: "
                                                             : "dry run; otherwise from the start: ";
     struct reason_text result;
+    char fall[sizeof "; the budget is now 65535"] = "";
 
-    snprintf(result.text, sizeof result.text, "%s%s%.*s%s", dry_run,
+    if (pool->budget_now)
+        snprintf(fall, sizeof fall, "; the budget is now %u", pool->budget_now);
+    snprintf(result.text, sizeof result.text, "%s%s%.*s%s%s", dry_run,
              reasons[reason].text ?: "for a reason that this release does not know",
-             after ? (int)sizeof pool->detail : 0, pool->detail, after ?: "");
+             after ? (int)sizeof pool->detail : 0, pool->detail, after ?: "", fall);
     return result;
 }

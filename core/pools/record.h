@@ -72,7 +72,7 @@ struct pool_entry {
     uint32_t changes; /* of `threads` */
     uint8_t is_dry_run;
     uint8_t is_on_openmp; /* until it has counts of its own, it has those of the entry `openmp` */
-    uint8_t reserved[2];
+    uint16_t budget_now;  /* a reader sets it, where the budget has fallen since */
     char name[16];
     char detail[64]; /* the file, variable or option that the reason is about */
 };
@@ -93,6 +93,10 @@ const char *pool_state_name(enum pool_state state);
 /* A dry run leaves every pool alone. */
 static inline enum pool_state pool_state(const struct pool_entry *pool) {
     return pool->is_dry_run ? POOL_ALONE : pool->status.state;
+}
+
+static inline unsigned pool_budget_now(const struct pool_entry *pool) {
+    return pool->budget_now ?: pool->status.budget;
 }
 
 /* Whether it has more threads than its budget, and will keep them. */

@@ -23,7 +23,7 @@ static void add_pool(struct pool_totals *totals, const struct pool_entry *pool) 
         add_to_sum(&totals->would_shrink, pool->status);
     totals->exceeding += pool_exceeds_budget(pool);
     if (pool_state(pool) == POOL_LIVE)
-        totals->threads_now = MIN(totals->threads_now ?: UINT16_MAX, pool->status.budget);
+        totals->threads_now = MIN(totals->threads_now ?: UINT16_MAX, pool_budget_now(pool));
 }
 
 static bool add_process(void *context, pid_t pid) {

@@ -101,8 +101,11 @@ static int choose_count(const struct blas *blas, int openmp_count) {
     int own = openmp_own_count(&blas->openmp.runtime, openmp_count);
 
     if (thread.is_hooked && !thread.is_noted) {
-        int count = pool_count(&blas->kind->pool, &blas->openmp.runtime, own, threads_now());
-        if (count != own && enter_alone()) {
+        unsigned allowed = threads_now();
+        int count = pool_choose(&blas->kind->pool, &blas->openmp.runtime, own, allowed);
+        bool changes = count != own && !preload_is_dry_run() && enter_alone();
+        pool_settle(&blas->kind->pool, own, changes ? count : own, allowed);
+        if (changes) {
             thread.previous = blas->get();
             if (count > own && blas->openmp.most) /* only a count of ours grows */
                 *blas->openmp.most = MAX(*blas->openmp.most, count);
@@ -190,6 +193,4 @@ static void after(struct blas *blas, struct call *call) {
 }
 
 struct blas_kind openblas_openmp_kind = {
-    {.name = "openblas", .part = PART_SECOND, .is_blas = true, .is_on_openmp = true},
-    before,
-    after};
+    {.name = "openblas", .is_blas = true, .is_on_openmp = true}, before, after};

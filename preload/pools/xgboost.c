@@ -9,10 +9,10 @@
  * `nthread` stays a ceiling, and Python code that it calls back finds OpenMP as it was.
  */
 #include "core/basics/util.h"
+#include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/pools/adapters.h"
 #include "preload/pools/openmp.h"
-#include "preload/preload.h"
 
 static struct pool pool = {.name = "xgboost", .is_on_openmp = true, .reads_quota = true};
 
@@ -51,7 +51,8 @@ static void after_api_call(struct call *call) {
     (void)call;
     api_call.is_running = false;
     if (api_call.has_counted && !api_call.default_count) /* we do not see `nthread` */
-        pool_record(&pool, 0, (int)api_call.allowed, api_call.allowed, REASON_CAPPED);
+        pool_record(&pool, 0, (int)api_call.allowed, api_call.allowed,
+                    reason_state(budget_mode()) == POOL_LIVE ? REASON_CAPPED : budget_mode());
 }
 
 static void after_get_thread_limit(struct call *call) {

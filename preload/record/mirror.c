@@ -14,7 +14,11 @@
 #define BURST 32
 
 static uint32_t stale; /* a bit for each entry */
-static bool is_unneeded;
+static enum need {
+    NEED_UNKNOWN,
+    NEEDED,
+    UNNEEDED
+} need;
 static void *mappings[RECORD_POOLS];
 
 _Static_assert(RECORD_POOLS <= 32, "a set of entries is one word");
@@ -39,27 +43,30 @@ static void replace(uint8_t index, const struct pool_entry *entry) {
     *put_hex(put_hex(stpcpy(name, RECORD_MIRROR), &index, 1), entry, sizeof *entry) = '\0';
     AUTO_CLOSE int fd = (int)syscall(SYS_memfd_create, name, MFD_CLOEXEC);
     void *mapping = fd < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    void *old = __atomic_exchange_n(&mappings[index], mapping == MAP_FAILED ? NULL : mapping,
-                                    __ATOMIC_RELAXED);
+    void *old = NULL;
+
+    if (mapping == MAP_FAILED)
+        mirror_mark(index);
+    else
+        old = __atomic_exchange_n(&mappings[index], mapping, __ATOMIC_RELAXED);
     if (old)
         munmap(old, 1);
 }
 
-static bool is_needed(void) {
-    static bool is_known;
+static enum need read_need(void) {
     CLEANUP(tree_release) struct tree tree = {0};
 
-    return __atomic_exchange_n(&is_known, true, __ATOMIC_RELAXED) || yama_is_on(&tree);
+    return yama_is_on(&tree) ? NEEDED : tree.ran_out ? NEED_UNKNOWN : UNNEEDED;
 }
 
 static void update(void *context) {
     const struct pool_entry *entries = context;
     DEFER_CANCEL;
 
-    if (!is_needed() || !sandbox_allows_memfd()) {
-        __atomic_store_n(&is_unneeded, true, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&need, __ATOMIC_RELAXED) == NEED_UNKNOWN)
+        __atomic_store_n(&need, read_need(), __ATOMIC_RELAXED);
+    if (__atomic_load_n(&need, __ATOMIC_RELAXED) != NEEDED || !sandbox_allows_memfd())
         return;
-    }
     for (uint32_t left = __atomic_exchange_n(&stale, 0, __ATOMIC_ACQUIRE); left; left &= left - 1)
         replace((uint8_t)__builtin_ctz(left), &entries[__builtin_ctz(left)]);
 }
@@ -75,8 +82,9 @@ static bool take_turn(void) {
                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-void mirror_update(const struct pool_entry *entries) {
-    if (!__atomic_load_n(&is_unneeded, __ATOMIC_RELAXED) &&
-        __atomic_load_n(&stale, __ATOMIC_RELAXED) && !sandbox_is_closed() && take_turn())
+void mirror_update(const struct pool_entry *entries, bool may_wait) {
+    if (__atomic_load_n(&need, __ATOMIC_RELAXED) != UNNEEDED &&
+        __atomic_load_n(&stale, __ATOMIC_RELAXED) && !sandbox_is_closed() &&
+        (!may_wait || take_turn()))
         call_on_own_stack(update, (void *)entries);
 }

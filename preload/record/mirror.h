@@ -6,5 +6,6 @@
 /* Says that an entry has changed. */
 void mirror_mark(size_t index);
 
-/* Mirrors the entries that have, unless that would be too often. */
-void mirror_update(const struct pool_entry *entries);
+/* Mirrors the entries that have, or leaves them for a later call if it `may_wait` and is too often.
+ */
+void mirror_update(const struct pool_entry *entries, bool may_wait);

@@ -98,9 +98,23 @@ void record_note(const struct note *note) {
     if (log_is_on())
         log_entry(entry);
     mirror_mark(index);
-    record_catch_up();
+    mirror_update(entries, note->stage == STAGE_CALLED);
+}
+
+void record_stop_following(enum pool_reason reason) {
+    for (size_t i = 0; i < RECORD_POOLS; i++) {
+        union pool_status status = {.word =
+                                        __atomic_load_n(&entries[i].status.word, __ATOMIC_RELAXED)};
+        if (!status.reason || status.state != POOL_LIVE)
+            continue;
+        status.state = reason_state(reason);
+        status.reason = reason;
+        __atomic_store_n(&entries[i].status.word, status.word, __ATOMIC_RELAXED);
+        mirror_mark(i);
+    }
+    mirror_update(entries, false);
 }
 
 void record_catch_up(void) {
-    mirror_update(entries);
+    mirror_update(entries, true);
 }

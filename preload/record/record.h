@@ -29,5 +29,8 @@ struct note {
 
 void record_note(const struct note *note);
 
+/* For all live pools at once, which may make no further call. */
+void record_stop_following(enum pool_reason reason);
+
 /* For each call of a live pool, whose last change may not be mirrored yet. It is cheap. */
 void record_catch_up(void);

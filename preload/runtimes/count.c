@@ -114,9 +114,12 @@ static const char *user_variable(const struct runtime *runtime) {
     return found;
 }
 
-/* A runtime may count the CPUs although its variable wins. Node's is for another pool. */
+/* A runtime may count the CPUs although its variable wins. Node's is for another pool, and an older
+ * Python ignores its own. */
 static void note_count(const struct runtime *runtime, long cpus, long count) {
-    const char *variable = runtime->rule == COUNT_NODE ? NULL : user_variable(runtime);
+    const char *variable = runtime->rule == COUNT_NODE || runtime->rule == COUNT_SCRIPT
+                               ? NULL
+                               : user_variable(runtime);
     long own =
         MAX(default_count(cpus, runtime->rule == COUNT_CORES, runtime->quota), MIN(cpus, count));
 
@@ -150,7 +153,7 @@ char *runtime_variable(const struct runtime *runtime) {
     struct state *state = &states[runtime - runtimes];
     const char *variable = user_variable(runtime);
 
-    if (variable)
+    if (variable && !runtime_own(runtime)) /* else it was set too late */
         runtime_leave_alone(runtime, REASON_USER_SET, variable, user_count(variable));
     if (variable || !runtime_count(runtime))
         return NULL;

@@ -29,16 +29,21 @@ bool uses_cpu_numbers(const struct object *object) {
     return false;
 }
 
-/* A hook with no runtime is for --count. */
-static long count_for(const struct call *call, long own) {
+/* A hook with no runtime is for --count, which may raise a count up to `most`. */
+static long count_up_to(const struct call *call, long own, long most) {
     static struct pool named = {.name = "--count", .ignores_load = true};
 
     if (call->hook->context)
         return runtime_lower(call->hook->context, own);
     unsigned allowed = threads_ceiling();
+    long count = MIN((long)allowed, most);
     if (allowed)
-        pool_record(&named, (int)own, (int)allowed, allowed, budget_mode());
-    return allowed && !preload_is_dry_run() ? allowed : own;
+        pool_record(&named, (int)own, (int)count, allowed, budget_mode());
+    return allowed && !preload_is_dry_run() ? count : own;
+}
+
+static long count_for(const struct call *call, long own) {
+    return count_up_to(call, own, LONG_MAX);
 }
 
 static bool before_sysconf(struct call *call) {
@@ -63,9 +68,7 @@ static int count_bits(size_t size, const unsigned char *mask) {
 }
 
 static void after_cpu_count(struct call *call) {
-    long count = count_for(call, call->result.number);
-
-    call->result.number = (int)MIN(count, call->result.number);
+    call->result.number = (int)count_up_to(call, call->result.number, call->result.number);
 }
 
 /* The C++ library's own function gives the count of the row `c++`. */

@@ -64,6 +64,7 @@ def test_pools_follow_and_results_hold(job, stack, build, names):
         load_with_four_threads(worker, name)
         job.expect(lambda: worker.ask(f"busy({name!r})"), [(1, 1), (4, 4), (2, 2)])
         assert (runtime_of(build, name), "live", 2) in worker.pools()
+        assert ("openblas", "start") not in {pool[:2] for pool in worker.pools()}
         check_while_flipping(job, worker, name, threads=1)
     job.expect(lambda: worker.ask(f"busy_on_thread({names[0]!r})"), [(2, 2), (1, 1)])
     check_while_flipping(job, worker, names[0], threads=3)

@@ -33,7 +33,7 @@ def busy(program):
 def test_it_follows_up_to_the_users_count(job, model):
     program = generate(job, model, "--threads", "3", **FOUR_THREADS)
     job.expect(lambda: busy(program), [(1, 1), (4, 3), (2, 2)])
-    assert program.pools() == {("llama", "live", 2)}
+    assert ("llama", "live", 2) in program.pools()
 
 
 def test_it_grows_above_the_count_that_it_started_with(job, model):

@@ -41,6 +41,13 @@ def test_opting_in_caps_its_teams(job, stack, build, compiler):
                [(2, [4, 2, 2, 1, 2]), (4, UNCHANGED), (1, [4, 1, 1, 1, 1])])
 
 
+def test_a_program_may_pin_its_threads_until_they_first_compute(job, stack):
+    worker = job.worker(stack("debian_openmp"), **FOUR_THREADS, CACHEBUDGET_FOLLOW="libteams*")
+    load_teams(worker, "clang")
+    worker.ask("os.environ['OMP_PROC_BIND'] = 'true'; _ = teams.default_team()")
+    assert "as its threads are pinned" in worker.log()
+
+
 def started_under(job, stack, compiler, quota, code="", **variables):
     def attempt():
         worker = job.worker(stack, **variables)

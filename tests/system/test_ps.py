@@ -114,7 +114,8 @@ def test_a_pool_that_keeps_its_count_shows_the_smaller_budget(start):
     program = start("taskset", "-c", "0,1", *RUN, LOCKSTEP)
     program.line()
     subprocess.run(["taskset", "-apc", "0", str(program.pid)], check=True, capture_output=True)
-    assert counts(pools_of(program.pid)["openmp"]) == ("start", 2, 2, 1)
+    pool = pools_of(program.pid)["openmp"]
+    assert counts(pool) == ("start", 2, 2, 2) and pool["reason"].endswith("the budget is now 1")
 
 
 @needs_two_cpus
@@ -124,6 +125,16 @@ def test_a_forked_child_has_a_record_of_its_own_and_closing_all_files_loses_none
                            ", os.closerange(w, 9999), os.read(r, 1), os._exit(0)); print(pid)"))
     assert eventually(lambda: pools_of(child)).keys() == {"python"}
     assert pools_of(worker.pid) == {}
+
+
+@needs_two_cpus
+def test_the_record_names_only_settings_that_count(start):
+    worker = start(*RUN, *WORKER, **ONE_CPU_JOB, PYTHON_CPU_COUNT=64)
+    told = int(do(worker, "import os; print(os.cpu_count(), end='')"))
+    do(worker, "import ctypes; getenv = ctypes.CDLL(None).getenv; getenv(b'RAYON_NUM_THREADS'); "
+               "os.environ['RAYON_NUM_THREADS'] = '16'; getenv(b'RAYON_NUM_THREADS')")
+    assert {name: pool["threads"] for name, pool in pools_of(worker.pid).items()} == {
+        "python": told, "rayon": 1}
 
 
 def test_a_process_with_no_pool_is_listed_only_by_its_pid(start):
@@ -189,6 +200,13 @@ def test_under_yama_the_map_holds_the_record(daemon, scratch):
     assert pools_of(program.pid)["--count"]["changes"] >= 49
     assert Path(f"/proc/{program.pid}/maps").read_text().count("cachebudget-pool") == 1
     assert eventually(lambda: os.listdir(f"/proc/{program.pid}/fd") == descriptors)
+
+
+def test_the_mirror_knows_that_a_sandbox_has_closed(start, scratch):
+    worker = start(*under_yama(), *RUN, *WORKER)
+    do(worker, f"{PRODUCT}; import ctypes; ctypes.CDLL(None).prctl(38, 1, 0, 0, 0)")
+    pool = by_map_alone(scratch, worker.pid)["openblas"]
+    assert pool["state"] == "start" and "sandboxes itself" in pool["reason"]
 
 
 @pytest.mark.parametrize("forbidden, mirrored", [("prctl", True), ("no-memfd", False)])

@@ -1,9 +1,10 @@
 """Under `cachebudget run`, Debian's numpy follows a real quota, and is no longer throttled."""
 
+import json
 from collections import Counter
 from pathlib import Path
 
-from guest import MAX_WAIT, eventually, set_property, systemctl, unit_property
+from guest import MAX_WAIT, eventually, in_unit, run, set_property, systemctl, unique, unit_property
 
 PRODUCTS = """
 import numpy
@@ -35,6 +36,26 @@ def start_and_shrink(clients, *prefix):
     assert program.line(MAX_WAIT) == "started"
     set_property(program.unit, "CPUQuota=150%")
     return program.unit, cpu_stat(program.unit)
+
+
+def test_ps_reads_a_pool_as_root_and_under_yama_as_its_own_user(clients):
+    def pools(*prefix):
+        listing = json.loads(run(*prefix, "cachebudget", "ps", "--json", "--cgroup", cgroup))
+        return [(process["name"], pool["name"], pool["state"], pool["own"], pool["threads"])
+                for process in listing["processes"] for pool in process["pools"]]
+
+    scope, as_nobody = Path("/proc/sys/kernel/yama/ptrace_scope"), in_unit(unique("ps"))
+    before = scope.read_text()
+    scope.write_text("1")
+    try:
+        unit, _ = start_and_shrink(clients, "cachebudget", "run", "--")
+        cgroup = unit_property(unit, "ControlGroup")
+        eventually(lambda: pools() == [(unit, "openblas", "live", 8, 1)])
+        assert pools(*as_nobody) == pools()
+        run("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-c",
+            f"! true </proc/{unit_property(unit, 'MainPID')}/mem")
+    finally:
+        scope.write_text(before)
 
 
 def test_throttled_periods_fall_and_the_pool_grows_back(clients):
