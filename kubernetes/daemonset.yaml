@@ -27,11 +27,29 @@ spec:
       securityContext:
         seccompProfile:
           type: RuntimeDefault
+        # Under SELinux, this type may use the node's files and be connected to by any container.
+        # With no categories, every container may read what it makes.
+        seLinuxOptions: {type: spc_t, level: s0}
 
       initContainers:
         - name: install
           image: cachebudget
-          command: [cachebudget-nri, --install=/shared]
+          command:
+            - cachebudget-nri
+            - --install=/shared
+            - --boot=/opt/nri
+            - --pod-logs=/var/log/pods/$(POD_NAMESPACE)_$(POD_NAME)_$(POD_UID)
+            - --preload=$(PRELOAD)
+            - --dry-run=$(DRY_RUN)
+            - --ignore-load=$(IGNORE_LOAD)
+            - --exclude=$(EXCLUDE)
+            - --exclude-runtimes=$(EXCLUDE_RUNTIMES)
+          envFrom:
+            - configMapRef: {name: cachebudget}
+          env:
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
           resources:
             requests: {cpu: 10m, memory: 16Mi}
             limits: {memory: 64Mi}
@@ -42,6 +60,8 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: shared, mountPath: /run/cachebudget}
+            # Not just /opt/nri: where that cannot be made, the pod would not start.
+            - {name: opt, mountPath: /opt}
 
       # Neither has a CPU limit: containers would wait while it was throttled.
       containers:
@@ -66,7 +86,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: shared, mountPath: /run/cachebudget}
-            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: config, mountPath: /config, readOnly: true}
 
         - name: plugin
@@ -74,19 +94,16 @@ spec:
           command:
             - cachebudget-nri
             - --preload=$(PRELOAD)
+            - --dry-run=$(DRY_RUN)
+            - --ignore-load=$(IGNORE_LOAD)
             - --exclude=$(EXCLUDE)
+            - --exclude-runtimes=$(EXCLUDE_RUNTIMES)
             - --address=$(POD_IP)
             - --config=/config/cachebudget.conf
+          envFrom:
+            - configMapRef: {name: cachebudget}
           env:
-            - name: PRELOAD
-              valueFrom:
-                configMapKeyRef: {name: cachebudget, key: PRELOAD}
-            - name: EXCLUDE
-              valueFrom:
-                configMapKeyRef: {name: cachebudget, key: EXCLUDE}
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 9464}
           readinessProbe:
@@ -99,10 +116,11 @@ spec:
             runAsUser: 0 # owns the runtime's NRI socket
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            # These two only read the records of pools, for the metrics.
+            capabilities: {drop: [ALL], add: [SYS_PTRACE, DAC_READ_SEARCH]}
           volumeMounts:
             - {name: shared, mountPath: /run/cachebudget, readOnly: true}
-            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: config, mountPath: /config, readOnly: true}
             # The directory, since the runtime replaces the socket when it restarts.
             - {name: nri, mountPath: /var/run/nri, readOnly: true}
@@ -114,5 +132,7 @@ spec:
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         - name: nri
           hostPath: {path: /var/run/nri, type: DirectoryOrCreate}
+        - name: opt
+          hostPath: {path: /opt, type: DirectoryOrCreate}
         - name: config
           configMap: {name: cachebudget}

@@ -5,8 +5,12 @@ namespace: cachebudget
 
 resources:
   - namespace.yaml
+  - resourcequota.yaml
   - daemonset.yaml
   - networkpolicy.yaml
+
+# For cgroup v1 under containerd 1.7:
+# components: [cgroup-v1]
 
 images:
   - name: cachebudget
@@ -19,7 +23,13 @@ configMapGenerator:
     literals:
       # Namespaces whose containers get the preload, such as: ml,batch-*
       - PRELOAD=
+      # Those where it changes nothing, and shows what it would change.
+      - DRY_RUN=
+      # Those where it follows the limits alone.
+      - IGNORE_LOAD=
       # Namespaces whose containers get nothing.
       - EXCLUDE=kube-*,*-system,openshift-*,cachebudget
+      # The handlers of runtime classes that have a kernel of their own, and get nothing.
+      - EXCLUDE_RUNTIMES=*runsc*,*gvisor*,*kata*
     files:
       - cachebudget.conf

@@ -1,16 +1,17 @@
-# The NRI plugin, and the image that the DaemonSet runs. Neither is part of `all`.
+# The NRI plugin, its boot plugin, and the image that the DaemonSet runs. None is part of `all`.
 
 .PHONY: nri image
 
 GENERATED := $(BUILD)/generated
 NRI := $(call objects,kubernetes/plugin/*.c) $(BUILD)/objects/kubernetes/nri.pb-c.o
+BOOT := $(call objects,kubernetes/boot/*.c)
 IMAGE_NAME ?= localhost/cachebudget:$(VERSION)
 IMAGE_ROOT := $(BUILD)/image/root
 
 PYTHON_SOURCES += kubernetes/image.py
 LINT_FLAGS += -isystem $(GENERATED)
 
-nri: $(BUILD)/cachebudget-nri
+nri: $(BUILD)/cachebudget-nri $(BUILD)/cachebudget-boot
 image: $(BUILD)/cachebudget-image.tar
 lint: $(GENERATED)/nri.pb-c.h
 
@@ -18,8 +19,8 @@ $(GENERATED)/%.pb-c.c $(GENERATED)/%.pb-c.h: kubernetes/plugin/%.proto | $(AFTER
 	$(call start,GEN)
 	protoc-c -I$(<D) --c_out=$(@D) $(<F)
 
-$(NRI): $(GENERATED)/nri.pb-c.h
-$(NRI): override CPPFLAGS += -isystem $(GENERATED)
+$(NRI) $(BOOT): $(GENERATED)/nri.pb-c.h
+$(NRI) $(BOOT): override CPPFLAGS += -isystem $(GENERATED)
 
 $(BUILD)/objects/kubernetes/nri.pb-c.o: $(GENERATED)/nri.pb-c.c
 	$(call start,CC)
@@ -29,13 +30,18 @@ $(BUILD)/cachebudget-nri: $(NRI) $(SERVICE) $(CONFIG) $(CORE)
 	$(call start,LD)
 	$(LINK) $^ -linih -lprotobuf-c -lmicrohttpd -lsystemd -pthread -o $@
 
+$(BUILD)/cachebudget-boot: $(BOOT) $(filter-out $(addprefix %/,main.o connection.o http.o scrape.o),$(NRI)) \
+	$(call objects,service/unix_socket.c) $(CORE)
+	$(call start,LD)
+	$(LINK) -static-pie $^ -lprotobuf-c -pthread -o $@
+
 # Containers get what is under /shared. The rule always runs, since IMAGE_NAME may have changed.
 .PHONY: $(BUILD)/cachebudget-image.tar
-$(BUILD)/cachebudget-image.tar: $(addprefix $(BUILD)/,cachebudgetd cachebudget-nri cachebudget-static \
-	libcachebudget.so libcachebudget-plan.so libcachebudget-preload.so)
+$(BUILD)/cachebudget-image.tar: $(addprefix $(BUILD)/,cachebudgetd cachebudget-nri cachebudget-boot \
+	cachebudget-static libcachebudget.so libcachebudget-plan.so libcachebudget-preload.so)
 	$(call start,OCI)
 	rm -rf $(IMAGE_ROOT)
-	install -Ds -t $(IMAGE_ROOT)/usr/bin $(BUILD)/cachebudgetd $(BUILD)/cachebudget-nri
+	install -Ds -t $(IMAGE_ROOT)/usr/bin $(addprefix $(BUILD)/,cachebudgetd cachebudget-nri cachebudget-boot)
 	install -D $(BUILD)/cachebudget-static $(IMAGE_ROOT)/shared/bin/cachebudget
 	ln -s /shared/bin/cachebudget $(IMAGE_ROOT)/usr/bin
 	install -Ds -t $(IMAGE_ROOT)/shared/lib/cachebudget $(BUILD)/libcachebudget-preload.so

@@ -2,18 +2,56 @@
 groups:
   - name: cachebudget
     rules:
+      # One rule for each remedy. This is for a container that has no preload.
       - alert: CachebudgetOversubscribed
         expr: |
-          rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
-          and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads
+          (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
+           and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
+          unless cachebudget_preloaded_processes > 0
+          unless ignoring(injection) cachebudget_injection{injection!~"none|mount"}
         for: 15m
         labels:
           severity: warning
+          preload: "off"
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }} runs far more threads than it has CPUs"
           description: >-
             It is throttled in {{ $value | humanizePercentage }} of its periods. Give it the preload,
             or fewer threads.
+
+      # For one whose pools only a dry run keeps large.
+      - alert: CachebudgetOversubscribed
+        expr: |
+          (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
+           and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
+          and cachebudget_dry_run_threads
+        for: 15m
+        labels:
+          severity: warning
+          preload: dry-run
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }} runs far more threads than it has CPUs"
+          description: >-
+            It is throttled in {{ $value | humanizePercentage }} of its periods. End its dry run, and
+            its pools shrink.
+
+      # For one whose threads the preload does not reach.
+      - alert: CachebudgetOversubscribed
+        expr: |
+          (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
+           and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
+          and (cachebudget_preloaded_processes > 0
+               or max without (injection) (cachebudget_injection{injection!~"none|mount"}))
+          unless cachebudget_dry_run_threads
+        for: 15m
+        labels:
+          severity: warning
+          preload: "on"
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }} runs far more threads than it has CPUs"
+          description: >-
+            It is throttled in {{ $value | humanizePercentage }} of its periods. The preload has not
+            lowered them, and `cachebudget ps` says why.
 
       - alert: CachebudgetThrottled
         expr: |

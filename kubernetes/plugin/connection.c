@@ -5,6 +5,7 @@
 #include <systemd/sd-event.h>
 
 #include "core/basics/util.h"
+#include "kubernetes/plugin/boot.h"
 #include "kubernetes/plugin/session.h"
 #include "service/log.h"
 #include "service/unix_socket.h"
@@ -17,31 +18,16 @@
 struct connection {
     const char *path;
     struct session session;
-    int fd;
+    int fd, announcement;
     int reported_error;
     sd_event *event;
     sd_event_source *input, *retry;
 };
 
-static int send_message(void *context, const struct message *message) {
-    const struct connection *connection = context;
-    size_t size;
-    AUTO_FREE uint8_t *bytes = message_encode(message, &size);
-
-    if (!bytes)
-        return -ENOMEM;
-    for (size_t sent = 0; sent < size;) {
-        ssize_t count = send(connection->fd, bytes + sent, size - sent, MSG_NOSIGNAL);
-        if (count < 0 && errno != EINTR)
-            return -errno;
-        sent += (size_t)MAX(count, 0);
-    }
-    return 0;
-}
-
 static void hang_up(struct connection *connection) {
     connection->input = sd_event_source_disable_unref(connection->input);
     close_pointee(&connection->fd);
+    close_pointee(&connection->announcement);
     session_reset(&connection->session);
 }
 
@@ -62,6 +48,8 @@ static int on_input(sd_event_source *source, int fd, uint32_t events, void *cont
     if (count < 0 && errno == EAGAIN)
         return 0;
     int r = count > 0 ? session_receive(&connection->session, bytes, (size_t)count) : -ECONNRESET;
+    if (connection->session.plugin->connected && connection->announcement < 0)
+        connection->announcement = boot_announce_successor(connection->path);
     if (r < 0) {
         log_warning("lost the runtime, and will connect again: %s", strerror(-r));
         retry_after(connection, connection->session.plugin->connected ? RETRY_US : SLOW_RETRY_US);
@@ -103,8 +91,11 @@ static int on_retry(sd_event_source *source, uint64_t now_us, void *context) {
 int connection_run(struct plugin *plugin, const char *socket_path) {
     struct connection connection = {
         .path = socket_path,
-        .session = {.plugin = plugin, .send = send_message, .send_context = &connection},
+        .session = {.plugin = plugin,
+                    .send = session_send_to_socket,
+                    .send_context = &connection.fd},
         .fd = -1,
+        .announcement = -1,
     };
 
     int r = sd_event_new(&connection.event);

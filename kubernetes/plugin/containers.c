@@ -24,14 +24,17 @@ static void print_cgroup(FILE *stream, const char *path) {
             prefix + 1, id + 1);
 }
 
-void container_describe(struct container *container, const struct namespace_lists *lists,
-                        const Nri__Pod *pod, const Nri__Container *source) {
-    struct decision decision = injection_decide(lists, pod, source);
+void container_describe(struct container *container, const struct rules *rules, const Nri__Pod *pod,
+                        const Nri__Container *source) {
+    struct decision decision = injection_decide(rules, pod, source);
 
     *container = (struct container){.pid = (pid_t)source->pid,
                                     .injection = injection_found(source),
                                     .shortfall = decision.obstacle};
-    if (container->injection < decision.injection)
+    if (injection_has_preload(container->injection) && injection_has_preload(decision.injection) &&
+        container->injection != decision.injection)
+        container->shortfall = "its variables set another mode: its own, or ours until a restart";
+    else if (container->injection < decision.injection)
         container->shortfall = "it started before the plugin or its settings, and needs a restart";
     COPY_TEXT(container->id, source->id);
     COPY_TEXT(container->namespace_name, pod->namespace_name);

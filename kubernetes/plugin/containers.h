@@ -23,8 +23,8 @@ struct containers {
     size_t count;
 };
 
-void container_describe(struct container *container, const struct namespace_lists *lists,
-                        const Nri__Pod *pod, const Nri__Container *source);
+void container_describe(struct container *container, const struct rules *rules, const Nri__Pod *pod,
+                        const Nri__Container *source);
 
 /* Replaces any with the same id. Fails with -ENOSPC or -ENOMEM. */
 int containers_put(struct containers *containers, const struct container *container);

@@ -1,80 +1,24 @@
 #include "kubernetes/plugin/directory.h"
 
-#include <fcntl.h>
-#include <fts.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "core/basics/path.h"
 #include "core/basics/util.h"
+#include "kubernetes/plugin/files.h"
 #include "service/log.h"
 #include "service/unix_socket.h"
 
 #define SOCKET_FILE "socket"
 
-static int copy_file(const char *from, const char *to) {
-    AUTO_CLOSE int in = open(from, O_RDONLY | O_CLOEXEC);
-    AUTO_CLOSE int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0755);
-    ssize_t count = -1;
-
-    while (out >= 0 && (count = sendfile(out, in, NULL, GIB)) > 0)
-        continue;
-    return count < 0 ? -errno : 0;
-}
-
-static int copy_link(const char *from, const char *to) {
-    char target[PATH_MAX] = "";
-
-    return readlink(from, target, sizeof target - 1) < 0 || symlink(target, to) < 0 ? -errno : 0;
-}
-
-/* In one step, and as a new file: running programs have the old one mapped. */
-static int replace(const FTSENT *entry, const char *to) {
-    AUTO_FREE char *temporary = NULL;
-
-    if (asprintf(&temporary, "%s.new", to) < 0)
-        return -ENOMEM;
-    unlink(temporary);
-    int r = (entry->fts_info == FTS_F ? copy_file : copy_link)(entry->fts_path, temporary);
-    return r == 0 && rename(temporary, to) < 0 ? -errno : r;
-}
-
-/* One that the daemon's user made could be changed by that user. */
-static int make_own_directory(const char *path) {
-    struct stat status;
-
-    if ((mkdir(path, 0755) < 0 && errno != EEXIST) || lstat(path, &status) < 0)
-        return -errno;
-    return S_ISDIR(status.st_mode) && status.st_uid == geteuid() ? 0 : -EEXIST;
-}
-
-static int copy_tree(const char *directory, const char *source) {
-    FTS *walk = fts_open((char *[]){(char *)source, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    int r = walk ? 0 : -errno;
-
-    for (const FTSENT *entry; r == 0 && (entry = fts_read(walk));) {
-        /* The slash lets the directory itself be a link. */
-        const char *name = entry->fts_level ? entry->fts_path + strlen(source) : "/";
-        char to[PATH_MAX];
-        if (PATH_JOIN(to, directory, name) < 0)
-            r = -ENAMETOOLONG;
-        else if (entry->fts_info == FTS_D)
-            r = make_own_directory(to);
-        else if (entry->fts_errno)
-            r = -entry->fts_errno;
-        else if (entry->fts_info != FTS_DP)
-            r = replace(entry, to);
-    }
-    if (walk)
-        fts_close(walk);
-    return r;
-}
+/* Every container may use files of this SELinux label. The daemon's socket inherits it. */
+#define SHARED_LABEL "system_u:object_r:container_file_t:s0"
 
 int directory_install(const char *directory, const char *source) {
     umask(022);
-    int r = copy_tree(directory, source);
+    mkdir(directory, 0755);
+    bool has_selinux = getxattr(directory, "security.selinux", NULL, 0) > 0;
+    int r = files_copy_tree(directory, source, has_selinux ? SHARED_LABEL : NULL);
 
     /* The daemon's group may add the socket, and the sticky bit keeps it from touching the rest. */
     if (r == 0 && chmod(directory, 01775) < 0)

@@ -10,17 +10,25 @@
 #define PRELOAD_FILE "lib/cachebudget/libcachebudget-preload.so"
 #define PRELOAD_PATH SHARED_DIRECTORY "/" PRELOAD_FILE
 #define ANNOTATION "cachebudget.local/inject"
+#define ANNOTATION_VALUES "preload, dry-run, ignore-load, mount or none"
 
-/* Each includes the one before. */
+/* The last three are the preload's modes, the most cautious first. */
 enum injection {
     INJECT_NONE,
     INJECT_MOUNT,
+    INJECT_DRY_RUN,
+    INJECT_IGNORE_LOAD,
     INJECT_PRELOAD,
 };
 
-/* Shell patterns, with commas or white space between them. */
-struct namespace_lists {
-    const char *excluded, *preloaded;
+static inline bool injection_has_preload(enum injection injection) {
+    return injection > INJECT_MOUNT;
+}
+
+/* Lists of shell patterns, with commas or white space between them. */
+struct rules {
+    const char *excluded, *dry_run, *ignore_load, *preloaded; /* namespaces */
+    const char *excluded_runtimes;                            /* the handlers of runtime classes */
 };
 
 struct decision {
@@ -28,12 +36,15 @@ struct decision {
     const char *obstacle; /* why that is less than was asked for, or NULL */
 };
 
-bool namespace_list_is_valid(const char *list);
+bool list_is_valid(const char *list);
 const char *injection_name(enum injection injection);
 
-struct decision injection_decide(const struct namespace_lists *lists, const Nri__Pod *pod,
+struct decision injection_decide(const struct rules *rules, const Nri__Pod *pod,
                                  const Nri__Container *container);
 enum injection injection_found(const Nri__Container *container);
 
-/* The container's LD_PRELOAD with ours last, for the caller to free. NULL without memory. */
+/* The container's LD_PRELOAD with ours last, for the caller to free. NULL if it has ours. */
 char *injection_preload_list(const Nri__Container *container);
+
+/* The variable to set to 1; NULL if the mode has none, or the container has set it. */
+const char *injection_variable(const Nri__Container *container, enum injection injection);

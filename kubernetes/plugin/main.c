@@ -4,23 +4,32 @@
 #include "cachebudget.h"
 #include "core/basics/number.h"
 #include "core/basics/util.h"
+#include "kubernetes/plugin/boot.h"
 #include "kubernetes/plugin/connection.h"
 #include "kubernetes/plugin/directory.h"
 #include "kubernetes/plugin/http.h"
 
 #define DEFAULT_NRI_SOCKET "/var/run/nri/nri.sock"
 #define DEFAULT_EXCLUDED "kube-*,*-system,openshift-*,cachebudget"
+#define DEFAULT_EXCLUDED_RUNTIMES "*runsc*,*gvisor*,*kata*"
+#define DEFAULT_BOOT_PROGRAM "/usr/bin/cachebudget-boot"
 #define DEFAULT_ADDRESS "127.0.0.1"
 #define DEFAULT_PORT "9464"
 
 enum option_key {
     OPTION_PRELOAD = 256,
+    OPTION_DRY_RUN,
+    OPTION_IGNORE_LOAD,
     OPTION_EXCLUDE,
+    OPTION_EXCLUDE_RUNTIMES, /* the last of the lists */
     OPTION_ADDRESS,
     OPTION_PORT,
     OPTION_CONFIG,
     OPTION_NRI_SOCKET,
     OPTION_INSTALL,
+    OPTION_BOOT,
+    OPTION_BOOT_PROGRAM,
+    OPTION_POD_LOGS,
     OPTION_DIRECTORY,
     OPTION_ROOT,
     OPTION_END,
@@ -28,7 +37,11 @@ enum option_key {
 
 static const char *values[OPTION_END] = {
     [OPTION_PRELOAD] = "",
+    [OPTION_DRY_RUN] = "",
+    [OPTION_IGNORE_LOAD] = "",
     [OPTION_EXCLUDE] = DEFAULT_EXCLUDED,
+    [OPTION_EXCLUDE_RUNTIMES] = DEFAULT_EXCLUDED_RUNTIMES,
+    [OPTION_BOOT_PROGRAM] = DEFAULT_BOOT_PROGRAM,
     [OPTION_ADDRESS] = DEFAULT_ADDRESS,
     [OPTION_PORT] = DEFAULT_PORT,
     [OPTION_NRI_SOCKET] = DEFAULT_NRI_SOCKET,
@@ -44,12 +57,14 @@ static bool is_port(const char *text) {
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
+    if (key == ARGP_KEY_END && values[OPTION_BOOT] && !values[OPTION_POD_LOGS])
+        argp_error(state, "--boot takes --pod-logs too");
     if (key < OPTION_PRELOAD || key >= OPTION_END)
         return ARGP_ERR_UNKNOWN;
     if (key == OPTION_PORT && !is_port(argument))
         argp_error(state, "--port takes a number from 0 to 65535");
-    if ((key == OPTION_PRELOAD || key == OPTION_EXCLUDE) && !namespace_list_is_valid(argument))
-        argp_error(state, "a list of namespaces takes lower-case names and patterns with * or ?, "
+    if (key <= OPTION_EXCLUDE_RUNTIMES && !list_is_valid(argument))
+        argp_error(state, "a list takes lower-case names and patterns with * or ?, "
                           "and commas or spaces between them; no quotes or brackets");
     values[key] = argument;
     return 0;
@@ -59,8 +74,13 @@ static const struct argp argp = {
     .options =
         (const struct argp_option[]){
             {"preload", OPTION_PRELOAD, "LIST", .doc = "Add the preload in these namespaces"},
+            {"dry-run", OPTION_DRY_RUN, "LIST", .doc = "Add it for a dry run in these"},
+            {"ignore-load", OPTION_IGNORE_LOAD, "LIST",
+             .doc = "Add it, ignoring the load, in these"},
             {"exclude", OPTION_EXCLUDE, "LIST",
              .doc = "Add nothing in these (" DEFAULT_EXCLUDED ")"},
+            {"exclude-runtimes", OPTION_EXCLUDE_RUNTIMES, "LIST",
+             .doc = "Add nothing under these runtime handlers (" DEFAULT_EXCLUDED_RUNTIMES ")"},
             {"address", OPTION_ADDRESS, "IP", .doc = "Serve HTTP here (" DEFAULT_ADDRESS ")"},
             {"port", OPTION_PORT, "PORT", .doc = "Serve HTTP on this port (" DEFAULT_PORT ")"},
             {"config", OPTION_CONFIG, "FILE", .doc = "The daemon's configuration, for the metrics"},
@@ -68,6 +88,12 @@ static const struct argp argp = {
              .doc = "The runtime's socket (" DEFAULT_NRI_SOCKET ")"},
             {"install", OPTION_INSTALL, "DIR",
              .doc = "Only copy what is in DIR to " SHARED_DIRECTORY},
+            {"boot", OPTION_BOOT, "DIR",
+             .doc = "With --install, also put the boot plugin into DIR, the node's /opt/nri"},
+            {"boot-program", OPTION_BOOT_PROGRAM, "FILE",
+             .doc = "The boot plugin (" DEFAULT_BOOT_PROGRAM ")"},
+            {"pod-logs", OPTION_POD_LOGS, "DIR",
+             .doc = "The boot plugin removes itself once the node lacks DIR"},
             {"directory", OPTION_DIRECTORY, "DIR",
              .doc = "Where this process finds the node's " SHARED_DIRECTORY},
             {"root", OPTION_ROOT, "DIR", .doc = "Read DIR/sys and DIR/proc, not the real ones"},
@@ -75,8 +101,8 @@ static const struct argp argp = {
         },
     .parser = parse_option,
     .doc = "Give each new container cachebudget, through the runtime's Node Resource Interface, "
-           "and serve /metrics.\vA pod's annotation " ANNOTATION
-           " (preload, mount or none) overrides both lists.",
+           "and serve /metrics.\vA pod's annotation " ANNOTATION " (" ANNOTATION_VALUES
+           ") overrides the lists of namespaces.",
 };
 
 /* Before any thread starts. */
@@ -90,12 +116,29 @@ static void block_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
+static struct rules rules(void) {
+    return (struct rules){values[OPTION_EXCLUDE], values[OPTION_DRY_RUN],
+                          values[OPTION_IGNORE_LOAD], values[OPTION_PRELOAD],
+                          values[OPTION_EXCLUDE_RUNTIMES]};
+}
+
+static int install(void) {
+    const union boot_settings settings = {
+        {values[OPTION_DIRECTORY], values[OPTION_NRI_SOCKET], values[OPTION_POD_LOGS], rules()}};
+
+    int r = directory_install(values[OPTION_DIRECTORY], values[OPTION_INSTALL]);
+    if (r == 0 && values[OPTION_BOOT]) /* a node whose /opt is read-only does without */
+        boot_install(values[OPTION_BOOT], values[OPTION_BOOT_PROGRAM], values[OPTION_INSTALL],
+                     &settings);
+    return r;
+}
+
 static int serve(void) {
     CLEANUP(host_release)
     struct host host = {.tree.root = values[OPTION_ROOT], .config_path = values[OPTION_CONFIG]};
     struct plugin plugin = {
         .directory = values[OPTION_DIRECTORY],
-        .namespaces = {values[OPTION_EXCLUDE], values[OPTION_PRELOAD]},
+        .rules = rules(),
         .containers.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     struct http http = {.plugin = &plugin, .host = &host, .host_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -116,8 +159,6 @@ int main(int argc, char **argv) {
     argp_parse(&argp, argc, argv, 0, NULL, NULL);
     log_init();
 
-    int r = values[OPTION_INSTALL]
-                ? directory_install(values[OPTION_DIRECTORY], values[OPTION_INSTALL])
-                : serve();
+    int r = values[OPTION_INSTALL] ? install() : serve();
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

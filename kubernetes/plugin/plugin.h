@@ -7,7 +7,8 @@
 
 struct plugin {
     const char *directory; /* where this process finds SHARED_DIRECTORY */
-    struct namespace_lists namespaces;
+    struct rules rules;
+    bool is_retired; /* it changes no more containers */
     struct containers containers;
     atomic_bool connected; /* the runtime asks us about each new container */
 };

@@ -92,7 +92,7 @@ static void print_fact(FILE *stream, const char *name, const struct metrics_row 
 static void print_injections(FILE *stream, const struct container *containers,
                              const struct metrics_row *rows, size_t count) {
     metrics_print_heading(stream, "injection", "gauge",
-                          "What the container has: none, mount or preload.");
+                          "What the container has: " ANNOTATION_VALUES ".");
     for (size_t i = 0; i < count; i++)
         print_fact(stream, "injection", &rows[i], "injection",
                    injection_name(containers[i].injection));

@@ -1,5 +1,7 @@
 #include "kubernetes/plugin/session.h"
 
+#include <sys/socket.h>
+
 #include "core/basics/util.h"
 #include "kubernetes/plugin/directory.h"
 #include "service/log.h"
@@ -59,6 +61,21 @@ static int reply(const struct call *call, const ProtobufCMessage *content) {
     return send_wrapped(call->session, message, &response.base, &response.payload, content);
 }
 
+int session_send_to_socket(void *fd, const struct message *message) {
+    size_t size;
+    AUTO_FREE uint8_t *bytes = message_encode(message, &size);
+
+    if (!bytes)
+        return -ENOMEM;
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = send(*(int *)fd, bytes + sent, size - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR)
+            return -errno;
+        sent += (size_t)MAX(count, 0);
+    }
+    return 0;
+}
+
 int session_start(struct session *session) {
     Nri__Registration registration = NRI__REGISTRATION__INIT;
     Nri__Request request = NRI__REQUEST__INIT;
@@ -84,11 +101,13 @@ static int check_registration(const struct message *message) {
 static void track(struct plugin *plugin, const Nri__Pod *pod, const Nri__Container *source) {
     struct container container;
 
-    container_describe(&container, &plugin->namespaces, pod, source);
+    container_describe(&container, &plugin->rules, pod, source);
     if (container.shortfall)
         log_warning("container %s/%s/%s runs without %s: %s", container.namespace_name,
                     container.pod, container.name,
-                    container.injection == INJECT_NONE ? "cachebudget" : "the preload",
+                    container.injection == INJECT_NONE    ? "cachebudget"
+                    : container.injection == INJECT_MOUNT ? "the preload"
+                                                          : "the mode that is asked for",
                     container.shortfall);
     int r = containers_put(&plugin->containers, &container);
     if (r < 0)
@@ -155,9 +174,9 @@ static int synchronize(const struct call *call) {
 static int reply_with_additions(const struct call *call, const Nri__Container *container,
                                 enum injection injection) {
     AUTO_FREE char *preloads =
-        injection == INJECT_PRELOAD ? injection_preload_list(container) : NULL;
+        injection_has_preload(injection) ? injection_preload_list(container) : NULL;
     Nri__Mount mount = NRI__MOUNT__INIT;
-    Nri__Pair removal = NRI__PAIR__INIT, variable = NRI__PAIR__INIT;
+    Nri__Pair removal = NRI__PAIR__INIT, variable = NRI__PAIR__INIT, mode = NRI__PAIR__INIT;
     Nri__Adjustment adjustment = NRI__ADJUSTMENT__INIT;
     Nri__CreateResponse response = NRI__CREATE_RESPONSE__INIT;
     char *options[] = {"bind", "ro", "nosuid", "nodev"};
@@ -173,8 +192,11 @@ static int reply_with_additions(const struct call *call, const Nri__Container *c
     removal.key = "-LD_PRELOAD";
     variable.key = "LD_PRELOAD";
     variable.value = preloads;
-    adjustment.env = (Nri__Pair *[]){&removal, &variable};
-    adjustment.n_env = preloads ? 2 : 0;
+    mode.key = (char *)injection_variable(container, injection);
+    mode.value = "1";
+    Nri__Pair *variables[] = {&removal, &variable, &mode};
+    adjustment.env = preloads ? variables : variables + 2;
+    adjustment.n_env = (preloads ? 2U : 0U) + (mode.key != NULL);
 
     response.adjustment = &adjustment;
     return reply(call, &response.base);
@@ -185,11 +207,11 @@ static int create(const struct call *call) {
         nri__container_request__unpack(NULL, call->payload.len, call->payload.data);
     const struct plugin *plugin = call->session->plugin;
 
-    if (!request || !request->pod || !request->container)
+    if (plugin->is_retired || !request || !request->pod || !request->container)
         return reply(call, NULL);
 
     enum injection injection =
-        injection_decide(&plugin->namespaces, request->pod, request->container).injection;
+        injection_decide(&plugin->rules, request->pod, request->container).injection;
     if (injection == INJECT_NONE)
         return reply(call, NULL);
     /* A mount whose source is gone would fail the container. */

@@ -17,6 +17,9 @@ struct session {
     size_t state_size;
 };
 
+/* A `send`, whose context points to the descriptor. */
+int session_send_to_socket(void *fd, const struct message *message);
+
 /* After either of these fails, the connection must be closed and the session reset. */
 int session_start(struct session *session);
 int session_receive(struct session *session, const uint8_t *bytes, size_t size);

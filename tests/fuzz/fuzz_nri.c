@@ -71,7 +71,7 @@ static int check_reply(void *replies, const struct message *message) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct summary whole = decode(data, size, size), cut = decode(data, size, 1 + size % 23);
-    struct plugin plugin = {.namespaces = {"kube-*", "ml"},
+    struct plugin plugin = {.rules = {"kube-*", "d*", "i*", "ml", "kata*"},
                             .containers.lock = PTHREAD_MUTEX_INITIALIZER};
     size_t replies = 0;
     struct session session = {.plugin = &plugin, .send = check_reply, .send_context = &replies};

@@ -9,6 +9,20 @@ tests:
       - {series: 'cachebudget_periods_total{namespace="n",pod="crowded",container="c"}', values: 0+600x30}
       - {series: 'cachebudget_throttled_periods_total{namespace="n",pod="crowded",container="c"}', values: 0+570x30}
 
+      - {series: 'cachebudget_threads{namespace="n",pod="dry",container="c"}', values: 4x30}
+      - {series: 'cachebudget_runnable_threads{namespace="n",pod="dry",container="c"}', values: 384x30}
+      - {series: 'cachebudget_periods_total{namespace="n",pod="dry",container="c"}', values: 0+600x30}
+      - {series: 'cachebudget_throttled_periods_total{namespace="n",pod="dry",container="c"}', values: 0+570x30}
+      - {series: 'cachebudget_preloaded_processes{namespace="n",pod="dry",container="c"}', values: 1x30}
+      - {series: 'cachebudget_dry_run_threads{namespace="n",pod="dry",container="c"}', values: 384x30}
+
+      - {series: 'cachebudget_threads{namespace="n",pod="static",container="c"}', values: 4x30}
+      - {series: 'cachebudget_runnable_threads{namespace="n",pod="static",container="c"}', values: 384x30}
+      - {series: 'cachebudget_periods_total{namespace="n",pod="static",container="c"}', values: 0+600x30}
+      - {series: 'cachebudget_throttled_periods_total{namespace="n",pod="static",container="c"}', values: 0+570x30}
+      - {series: 'cachebudget_preloaded_processes{namespace="n",pod="static",container="c"}', values: 0x30}
+      - {series: 'cachebudget_injection{namespace="n",pod="static",container="c",injection="preload"}', values: 1x30}
+
       - {series: 'cachebudget_threads{namespace="n",pod="small",container="c"}', values: 1x30}
       - {series: 'cachebudget_runnable_threads{namespace="n",pod="small",container="c"}', values: 1x30}
       - {series: 'cachebudget_periods_total{namespace="n",pod="small",container="c"}', values: 0+600x30}
@@ -26,10 +40,18 @@ tests:
       - eval_time: 25m
         alertname: CachebudgetOversubscribed
         exp_alerts:
-          - exp_labels: {severity: warning, namespace: n, pod: crowded, container: c}
+          - exp_labels: {severity: warning, preload: "off", namespace: n, pod: crowded, container: c}
             exp_annotations:
               summary: n/crowded/c runs far more threads than it has CPUs
               description: It is throttled in 95% of its periods. Give it the preload, or fewer threads.
+          - exp_labels: {severity: warning, preload: dry-run, namespace: n, pod: dry, container: c}
+            exp_annotations:
+              summary: n/dry/c runs far more threads than it has CPUs
+              description: It is throttled in 95% of its periods. End its dry run, and its pools shrink.
+          - exp_labels: {severity: warning, preload: "on", namespace: n, pod: static, container: c}
+            exp_annotations:
+              summary: n/static/c runs far more threads than it has CPUs
+              description: It is throttled in 95% of its periods. The preload has not lowered them, and `cachebudget ps` says why.
       - eval_time: 25m
         alertname: CachebudgetThrottled
         exp_alerts:

@@ -27,9 +27,9 @@ REQUEST, RESPONSE = 1, 2
 POST_START, REMOVE = 7, 11
 
 
-def pod(namespace="web", name="app", inject=None):
+def pod(namespace="web", name="app", inject=None, **fields):
     annotations = [] if inject is None else [{"key": "cachebudget.local/inject", "value": inject}]
-    return nri.Pod(id=f"{namespace}/{name}", name=name, namespace_name=namespace,
+    return nri.Pod(id=f"{namespace}/{name}", name=name, namespace_name=namespace, **fields,
                    annotations=[{"key": "other", "value": "none"}, *annotations])
 
 
@@ -55,8 +55,8 @@ class Runtime:
         self.listener = socket.create_server(str(self.path), family=socket.AF_UNIX)
         self.listener.settimeout(MAX_WAIT)
 
-    def accept(self, **status):
-        self.socket = self.listener.accept()[0]
+    def accept(self, connection=None, **status):
+        self.socket = connection or self.listener.accept()[0]
         self.socket.settimeout(MAX_WAIT)
         self.input = self.socket.makefile("rb")
         call, data = self.receive(RUNTIME_CHANNEL, REQUEST)
@@ -68,9 +68,9 @@ class Runtime:
         self.socket.sendall(frames(RUNTIME_CHANNEL, call, RESPONSE,
                                    nri.Response(status=status).SerializeToString()))
 
-    def connect(self, *parts):
+    def connect(self, *parts, connection=None):
         """Each part is one of the Synchronize request's."""
-        self.accept()
+        self.accept(connection)
         reply = self.call("Configure", nri.ConfigureRequest(runtime_name="mock"))
         assert nri.ConfigureResponse.FromString(reply).events == 0b10001001000
         for number, part in enumerate(parts or [{}], 1):
@@ -128,9 +128,9 @@ class Plugin:
                           "--nri-socket", runtime.path]
         self.process = None
 
-    def install(self, source=SHARED):
-        return subprocess.run([PLUGIN, *self.arguments, "--install", source], capture_output=True,
-                              text=True, timeout=MAX_WAIT)
+    def install(self, source=SHARED, *arguments):
+        return subprocess.run([PLUGIN, *self.arguments, "--install", source, *arguments],
+                              capture_output=True, text=True, timeout=MAX_WAIT)
 
     def start(self, *arguments):
         with self.log_file.open("wb") as log:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 
+import pytest
 import yaml
 
 from harness import BUILD, PROJECT, Daemon
@@ -81,3 +82,14 @@ def test_the_directory_may_be_a_link(plugin, tmp_path):
 def test_a_failed_installation_says_why(plugin):
     result = plugin.install("/nonexistent")
     assert result.returncode == 1 and "No such file or directory" in result.stderr
+
+
+def test_under_selinux_containers_may_use_every_file(plugin):
+    try:
+        os.setxattr(plugin.directory, "security.selinux", b"system_u:object_r:var_run_t:s0\0")
+    except OSError as error:
+        pytest.skip(f"cannot label a file here: {error}")
+    assert plugin.install().returncode == 0
+    assert {os.getxattr(path, "security.selinux")
+            for path in [plugin.directory, *plugin.directory.rglob("*")]} == {
+        b"system_u:object_r:container_file_t:s0\0"}

@@ -16,6 +16,30 @@ def preload(value=PRELOAD, mounts=(OUR_MOUNT,)):
                                               {"key": "LD_PRELOAD", "value": value}])
 
 
+def in_mode(variable):
+    return nri.Adjustment(mounts=[OUR_MOUNT], env=[*preload().env, {"key": variable, "value": "1"}])
+
+
+DRY_RUN, IGNORE_LOAD = in_mode("CACHEBUDGET_DRY_RUN"), in_mode("CACHEBUDGET_IGNORE_LOAD")
+
+
+def test_a_name_wins_over_a_pattern_and_then_the_more_cautious_mode(plugin, runtime):
+    runtime.listen()
+    plugin.start("--dry-run=a*,b1,c1", "--ignore-load=a2,c*,c1", "--preload=a1,b*,c*,kube-a")
+    runtime.connect()
+    expected = {"a": DRY_RUN, "a1": preload(), "a2": IGNORE_LOAD, "b": preload(), "b1": DRY_RUN,
+                "c": IGNORE_LOAD, "c1": DRY_RUN, "d": MOUNT, "kube-a": NOTHING}
+    assert {name: runtime.create(pod(name)) for name in expected} == expected
+    assert runtime.create(pod("a"), env=["CACHEBUDGET_DRY_RUN=0"]) == preload()
+
+
+def test_runtimes_with_a_kernel_of_their_own_get_nothing(connected):
+    expected = {"runsc": NOTHING, "gvisor": NOTHING, "kata-qemu": NOTHING, "": preload(),
+                "runc": preload(), "nvidia": preload()}
+    assert {name: connected.create(pod(inject="preload", runtime_handler=name))
+            for name in expected} == expected
+
+
 def test_namespaces(connected):
     expected = {"web": MOUNT, "ml": preload(), "ml2": MOUNT, "batch-7": preload(), "": MOUNT,
                 "kube-system": NOTHING, "kube-flannel": NOTHING, "calico-system": NOTHING,
@@ -34,6 +58,7 @@ def test_no_namespace_has_the_preload_by_default_and_none_need_be_excluded(plugi
 def test_the_annotation_wins(connected, namespace):
     expected = {"preload": preload(), "true": preload(), " On\n": preload(), "mount": MOUNT,
                 "none": NOTHING, "False": NOTHING, "off": NOTHING,
+                "dry-run": DRY_RUN, "Ignore-Load ": IGNORE_LOAD, "dry": NOTHING,
                 "": NOTHING, "of": NOTHING, "mounted": NOTHING, "on off": NOTHING,
                 "ü" * 100000: NOTHING}
     assert {value: connected.create(pod(namespace, inject=value)) for value in expected} == expected
@@ -46,7 +71,7 @@ def test_the_containers_own_preloads_come_first(connected):
     assert merged() == merged("LD_PRELOAD=") == preload()
     assert merged("LD_PRELOAD=/a.so b.so") == preload(f"/a.so b.so:{PRELOAD}")
     assert merged("LD_PRELOAD=/image.so", "LD_PRELOAD=/pod.so") == preload(f"/pod.so:{PRELOAD}")
-    assert merged(f"LD_PRELOAD={PRELOAD}:/a.so") == preload(f"{PRELOAD}:/a.so")
+    assert merged(f"LD_PRELOAD={PRELOAD}:/a.so") == MOUNT
 
 
 def test_the_variable_never_outgrows_what_execve_takes(connected):
@@ -66,7 +91,8 @@ def test_volumes_in_the_way(connected):
     assert beside("/var/run/", "rw") == beside(f"{DIRECTORY}/", "rw") == NOTHING
     for destination in "/run/secrets", "/var/run/secrets/kubernetes.io", f"{DIRECTORY}2", "/var":
         assert beside(destination, "ro") == preload(), destination
-    assert beside("/run", "rw") == preload()
+    assert beside("/run", "rw") == beside("/run", "rslave") == beside("/a", "rshared") == preload()
+    assert beside("/run", "rshared") == NOTHING
 
 
 def test_a_pod_with_its_own_host_path_gets_no_second_mount(connected):

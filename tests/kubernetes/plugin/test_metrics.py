@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from harness import PROJECT, Daemon, eventually
+from records import add_process, entry
 from runtime import OUR_MOUNT, POST_START, PRELOAD, REMOVE, container, nri, pod
 
 MONITORING = PROJECT / "kubernetes/monitoring"
@@ -34,6 +35,8 @@ def busy(root, connected):
     root.write("sys/fs/cgroup/busy/cgroup.threads", "7\n8")
     root.write("proc/7/task/7/stat", "7 (main) R 1")
     root.write("proc/8/task/8/stat", "8 (main) S 1")
+    add_process(root, 7, "/busy", entry("pytorch", "live", "gives_way", 8, 1, 1),
+                entry("java", "start", "counts_once", 8, 8, 2, dry_run=True))
     connected.notify(POST_START, pod("ml", "busy"), cgroup="/busy")
 
 
@@ -41,8 +44,10 @@ def test_a_containers_budget_and_usage(plugin, busy):
     [sample] = plugin.samples("threads")
     assert (sample.labels, sample.value) == (
         {"namespace": "ml", "pod": "busy", "container": "main", "cgroup": "/busy"}, 2)
-    expected = {"used_seconds_total": 1.5, "throttled_periods_total": 95, "runnable_threads": 1}
+    expected = {"used_seconds_total": 1.5, "throttled_periods_total": 95, "runnable_threads": 1,
+                "threads_now": 1, "dry_run_threads": 8}
     assert {name: plugin.values(name)["busy"] for name in expected} == expected
+    assert plugin.values("pools", by="state") == {"live": 1, "start": 0, "alone": 1}
     promtool("check", "metrics", input=plugin.get("/metrics")[1])
 
 
@@ -83,6 +88,9 @@ def test_containers_that_started_without_it_are_reported(root, plugin, runtime):
     cases = [(pod("ml", "whole"), has_preload), (pod("ml", "half"), {"mounts": [OUR_MOUNT]}),
              (pod("web", "late"), {}), (pod("kube-system", "system"), {}),
              (pod("ml", "out", inject="none"), {}), (pod("ml", "typo", inject="nnoe"), {}),
+             (pod("web", "kata", runtime_handler="kata"), {}),
+             (pod("ml", "dry"), {"mounts": [OUR_MOUNT],
+                                 "env": [*has_preload["env"], "CACHEBUDGET_DRY_RUN=1"]}),
              (pod("ml", "stopped"), {"state": 4})]
     root.cgroup("/a")
     runtime.listen()
@@ -92,12 +100,14 @@ def test_containers_that_started_without_it_are_reported(root, plugin, runtime):
 
     assert {s.labels["pod"]: s.labels["injection"] for s in plugin.samples("injection")} == {
         "whole": "preload", "half": "mount", "late": "none", "system": "none", "out": "none",
-        "typo": "none"}
-    assert plugin.values("injection_missed") == {"half": 1, "late": 1, "typo": 1}
-    assert re.findall(r"container (\S+) runs without (.*): (\w+ \w+)", plugin.log()) == [
+        "typo": "none", "kata": "none", "dry": "dry-run"}
+    assert plugin.values("injection_missed") == dict(half=1, late=1, typo=1, kata=1, dry=1)
+    assert re.findall(r"container (\S+) runs without (.*?): (\w+ \w+)", plugin.log()) == [
         ("ml/half/main", "the preload", "it started"),
         ("web/late/main", "cachebudget", "it started"),
-        ("ml/typo/main", "cachebudget", "its annotation")]
+        ("ml/typo/main", "cachebudget", "its annotation"),
+        ("web/kata/main", "cachebudget", "its runtime"),
+        ("ml/dry/main", "the mode that is asked for", "its variables")]
 
 
 def test_names_stay_text(root, plugin, connected):
