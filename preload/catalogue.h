@@ -57,7 +57,6 @@ struct runtime {
      * finds it in a file of any name, as when it is linked statically. */
     const char *sign;
 
-    unsigned ways;
     const char *setting;      /* the setter or option that an adapter in runtimes/ uses */
     const char *variable;     /* `exec` sets it */
     const char *fallbacks[3]; /* what the runtime reads without `variable`, in its order */
@@ -66,6 +65,7 @@ struct runtime {
     const char *unless_variables[2];
     const char *unless_argument, *only_argument; /* match an argument of the process */
 
+    unsigned ways;
     enum count_rule rule;
     enum own_quota quota;
     bool is_live; /* an adapter in pools/ resizes its pool */

@@ -74,9 +74,10 @@ int process_open(struct tree *tree, pid_t pid, const char *name) {
     return tree_open(tree, task_file(&task, name), 0);
 }
 
-bool yama_is_on(struct tree *tree) {
-    return tree_read(tree, "/proc/sys/kernel/yama/ptrace_scope", TREE_VALUE) == 0 &&
-           number_at_start(tree->text) > 0;
+uint64_t yama_scope(struct tree *tree) {
+    return tree_read(tree, "/proc/sys/kernel/yama/ptrace_scope", TREE_VALUE) == 0
+               ? number_at_start(tree->text)
+               : 0;
 }
 
 /* Ends the line that starts with `label`, and returns the rest of it. */

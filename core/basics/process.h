@@ -20,8 +20,8 @@ static inline int process_read_membership(struct tree *tree, pid_t pid) {
 /* Returns a descriptor, for a file that is no text. */
 int process_open(struct tree *tree, pid_t pid, const char *name);
 
-/* Whether users are kept from the memory of their own processes. */
-bool yama_is_on(struct tree *tree);
+/* From 1, reading another process's memory takes CAP_SYS_PTRACE. From 3, nobody may. */
+uint64_t yama_scope(struct tree *tree);
 
 /* The affinity, which is never empty. */
 int process_affinity(struct tree *tree, pid_t pid, struct cpuset *affinity);

@@ -11,6 +11,10 @@
 #define SEARCH_SIZE (128 * KIB)
 #define SEARCHES_MAX 4
 
+#define YAMA_NOBODY 3
+#define CAPABILITIES "\nCapEff:"
+#define PTRACE_CAPABILITY (UINT64_C(1) << 19)
+
 bool mapping_next(const char **text, struct mapping *mapping) {
     while (**text) {
         const char *line = *text, *end = strchrnul(line, '\n');
@@ -41,6 +45,18 @@ bool mapping_next(const char **text, struct mapping *mapping) {
 static bool may_be_preload(const char *name) {
     return strstr(name, "cachebudget") && strstr(name, ".so") &&
            !starts_with(name, "libcachebudget.so") && !starts_with(name, "libcachebudget-plan");
+}
+
+/* Yama would log the attempt as an attack. */
+static bool yama_forbids(const struct tree *parent) {
+    CLEANUP(tree_release) struct tree tree = {.root = parent->root};
+    uint64_t scope = yama_scope(&tree);
+
+    if (scope == 0 || scope >= YAMA_NOBODY)
+        return scope;
+    const char *line =
+        process_read(&tree, 0, "status", TREE_VALUE) == 0 ? strstr(tree.text, CAPABILITIES) : NULL;
+    return !line || !(strtoull(line + strlen(CAPABILITIES), NULL, 16) & PTRACE_CAPABILITY);
 }
 
 static bool read_memory(int memory, uint64_t address, void *bytes, size_t size) {
@@ -81,10 +97,8 @@ static bool read_mirror(const char *digits, struct pool_entry *entries) {
 /* Under Yama every pool has a mirror, unless a sandbox might forbid making one. */
 static bool lacks_pools(const struct tree *parent, pid_t pid) {
     CLEANUP(tree_release) struct tree tree = {.root = parent->root};
-    AUTO_CLOSE int memory = process_open(&tree, pid, "mem");
 
-    return (memory == -EACCES || memory == -EPERM) && yama_is_on(&tree) &&
-           process_read(&tree, pid, "status", TREE_VALUE) == 0 &&
+    return yama_forbids(parent) && process_read(&tree, pid, "status", TREE_VALUE) == 0 &&
            strstr(tree.text, "\nNoNewPrivs:\t0\nSeccomp:\t0");
 }
 
@@ -155,7 +169,7 @@ int pools_read(struct tree *tree, pid_t pid, struct process_pools *pools) {
             has_library = true;
         else if (may_be_preload(mapping.name) && mapping.is_writable && !has_record &&
                  searches++ < SEARCHES_MAX)
-            has_record = read_record(tree, pid, &mapping, entries);
+            has_record = !yama_forbids(tree) && read_record(tree, pid, &mapping, entries);
 
     bool has_preload = searches || has_mirror;
     *pools = (struct process_pools){

@@ -56,7 +56,7 @@ static void replace(uint8_t index, const struct pool_entry *entry) {
 static enum need read_need(void) {
     CLEANUP(tree_release) struct tree tree = {0};
 
-    return yama_is_on(&tree) ? NEEDED : tree.ran_out ? NEED_UNKNOWN : UNNEEDED;
+    return yama_scope(&tree) ? NEEDED : tree.ran_out ? NEED_UNKNOWN : UNNEEDED;
 }
 
 static void update(void *context) {

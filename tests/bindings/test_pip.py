@@ -85,8 +85,8 @@ def test_the_package_works_from_a_target_directory(wheel, tmp_path):
     pip("install", "--target", tmp_path, wheel)
     assert run(sys.executable, "-c", FOLLOW, PYTHONPATH=tmp_path) == "True\n"
     assert str(tmp_path) in run(tmp_path / "bin/cachebudget", "run", "printenv", "LD_PRELOAD")
-    assert str(tmp_path) in run(sys.executable, "-m", "cachebudget", "run", "printenv", "LD_PRELOAD",
-                                PYTHONPATH=tmp_path)
+    assert str(tmp_path) in run(sys.executable, "-m", "cachebudget", "run", "printenv",
+                                "LD_PRELOAD", PYTHONPATH=tmp_path)
 
 
 def test_the_tag_names_the_newest_glibc_that_any_file_needs(wheel, tmp_path):

@@ -121,8 +121,8 @@ def test_a_pool_that_keeps_its_count_shows_the_smaller_budget(start):
 @needs_two_cpus
 def test_a_forked_child_has_a_record_of_its_own_and_closing_all_files_loses_none(start):
     worker = start(*RUN, *WORKER, **ONE_CPU_JOB)
-    child = int(do(worker, f"import os; r, w = os.pipe(); pid = os.fork(); pid or ({COUNT_CPUS[11:]}"
-                           ", os.closerange(w, 9999), os.read(r, 1), os._exit(0)); print(pid)"))
+    child = int(do(worker, "import os; r, w = os.pipe(); pid = os.fork(); pid or (os.cpu_count(), "
+                           "os.closerange(w, 9999), os.read(r, 1), os._exit(0)); print(pid)"))
     assert eventually(lambda: pools_of(child)).keys() == {"python"}
     assert pools_of(worker.pid) == {}
 
@@ -138,8 +138,8 @@ def test_the_record_names_only_settings_that_count(start):
 
 
 def test_a_process_with_no_pool_is_listed_only_by_its_pid(start):
-    for command, preload, text in ([ASK], False, "not under run"), ([*RUN, ASK], True, "no runtime"):
-        program = start(*command)
+    for preload, text in (False, "not under run"), (True, "no runtime"):
+        program = start(*RUN * preload, ASK)
         program.line()
         assert (process_of(program.pid)["preload"], pools_of(program.pid)) == (preload, {})
         assert text in cli("ps", "--pid", program.pid).stdout

@@ -1,6 +1,7 @@
 """What `ps`, `top`, `explain` and the metrics make of a record, which any process may forge."""
 
 import random
+import struct
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -36,8 +37,8 @@ def test_top_says_who_follows(fleet):
             if row["follows"]} == {"/live", "/start"}
 
 
-@pytest.mark.parametrize("cgroup, remedy", [("/kept", "restart it"), ("/dry", "without the dry run"),
-                                            ("/idle", "does not reach")])
+@pytest.mark.parametrize("cgroup, remedy", [
+    ("/kept", "restart it"), ("/dry", "without the dry run"), ("/idle", "does not reach")])
 def test_explain_and_ps_advise_nothing_that_is_done(fleet, cgroup, remedy):
     subject = "--root", fleet, "--cgroup", cgroup
     [process] = cli_json("ps", *subject)["processes"]
@@ -47,6 +48,15 @@ def test_explain_and_ps_advise_nothing_that_is_done(fleet, cgroup, remedy):
     assert "cachebudget run" not in advice + cli("explain", *subject).stdout
     assert [each["pools"] for each in explanation["processes"]] == [process["pools"]] * bool(
         process["pools"])
+
+
+@pytest.mark.parametrize("environment, remedy", [(b"A=GOMAXPROCS=1", "exec --for go"),
+                                                 (b"GOMAXPROCS=8", "lower its GOMAXPROCS")])
+def test_go_needs_exec_even_with_the_preload(fleet, environment, remedy):
+    note = struct.pack("3I4s", 4, 83, 4, b"Go")
+    (fleet.path / "proc/600/exe").write_bytes(bytes(4000) + note)
+    (fleet.path / "proc/600/environ").write_bytes(environment + b"\0")
+    assert remedy in cli_json("ps", "--root", fleet, "--pid", 600)["processes"][0]["remedy"]
 
 
 def test_metrics(fleet):
@@ -92,7 +102,8 @@ def test_random_records_and_maps(root):
     for pid in range(1, 200):
         mirror = f"3000-4000 ---p 0 00:01 6 /memfd:cachebudget-pool:{generator.randbytes(97).hex()}"
         maps = [PRELOAD_MAP, mirror, mirror[:generator.randrange(len(mirror))],
-                "2000-1000 rw-p 0 0 0 /cachebudget.so", "0-ffffffffffffffff rw /" + "cachebudget.so" * 99]
+                "2000-1000 rw-p 0 0 0 /cachebudget.so",
+                "0-ffffffffffffffff rw /" + "cachebudget.so" * 99]
         entries = [bytes(generator.choice([0, 1, 2, generator.randrange(256)]) for _ in range(96))
                    for _ in range(32)]
         add_process(root, pid, "/", *entries, maps="\n".join(generator.sample(maps, 2)),
@@ -107,3 +118,14 @@ def test_a_record_that_cannot_be_read_is_not_taken_for_none(root):
     root.remove("proc/7/mem")
     assert "cannot read the pools of 1 process" in cli("ps", "--root", root).stderr
     assert cli_json("top", "--root", root)["cgroups"][0]["follows"] is None
+
+
+@pytest.mark.parametrize("scope, capabilities, is_read", [
+    (0, "0", True), (1, "0", False), (2, "80000", True), (3, "80000", False)])
+def test_memory_is_not_touched_where_yama_would_log_that(root, scope, capabilities, is_read):
+    add_process(root, 7, "/", LIVE)
+    root.write("proc/sys/kernel/yama/ptrace_scope", scope)
+    root.write("proc/self/status", f"Name:\tps\nCapEff:\t{capabilities}")
+    root.write("proc/7/status", "Name:\ta\nNoNewPrivs:\t0\nSeccomp:\t0")
+    result = cli("ps", "--root", root)
+    assert ("pytorch" in result.stdout, result.stderr) == (is_read, "")
