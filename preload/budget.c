@@ -6,6 +6,7 @@
 #include "core/budget/job_share.h"
 #include "preload/load/follow.h"
 #include "preload/pools/reproducible.h"
+#include "preload/record/record.h"
 #include "preload/sandbox.h"
 #include "preload/stack.h"
 
@@ -195,30 +196,33 @@ struct cachebudget_snapshot *budget_snapshot(void) {
     return snapshot;
 }
 
-/*
- * Pinned pools of all processes would shrink onto the same first CPUs, and leave the rest idle. A
- * program may ask for that until it first computes.
- */
-static enum {
-    UNKNOWN,
-    FREE,
-    PINNED
-} pinning;
+/* REASON_NONE until a pool first computes, as a program may pin its threads until then. */
+static enum pool_reason mode;
+
+/* Pinned pools of all processes would shrink onto the same first CPUs, and leave the rest idle. */
+static enum pool_reason first_mode(bool is_pinned) {
+    return preload_is_fixed()       ? REASON_FIXED
+           : preload_ignores_load() ? REASON_IGNORES_LOAD
+           : is_pinned              ? REASON_PINNED
+                                    : REASON_FOLLOWS;
+}
 
 enum pool_reason budget_mode(void) {
-    return preload_is_fixed()                                      ? REASON_FIXED
-           : sandbox_is_closed()                                   ? REASON_SANDBOX
-           : reproducible_is_requested()                           ? REASON_REPRODUCIBLE
-           : preload_ignores_load()                                ? REASON_IGNORES_LOAD
-           : __atomic_load_n(&pinning, __ATOMIC_RELAXED) == PINNED ? REASON_PINNED
-                                                                   : REASON_FOLLOWS;
+    return __atomic_load_n(&mode, __ATOMIC_RELAXED) ?: first_mode(false);
+}
+
+void budget_stop_following(enum pool_reason reason) {
+    __atomic_store_n(&mode, reason, __ATOMIC_RELAXED);
+    record_stop_following(reason);
 }
 
 unsigned threads_now(void) {
+    enum pool_reason undecided = REASON_NONE;
     struct cachebudget budget;
 
-    if (__atomic_load_n(&pinning, __ATOMIC_RELAXED) == UNKNOWN)
-        __atomic_store_n(&pinning, main_thread_may_be_pinned() ? PINNED : FREE, __ATOMIC_RELAXED);
+    if (!__atomic_load_n(&mode, __ATOMIC_RELAXED))
+        __atomic_compare_exchange_n(&mode, &undecided, first_mode(main_thread_may_be_pinned()),
+                                    false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     /* A count that stays must not be that of one moment's load. And other followers would count
      * on a dry run to give way. */
     if (budget_mode() != REASON_FOLLOWS || preload_is_dry_run())

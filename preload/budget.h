@@ -27,3 +27,4 @@ void budget_apply_share(struct cachebudget *budget);
 
 /* What live pools follow, or why they no longer do. */
 enum pool_reason budget_mode(void);
+void budget_stop_following(enum pool_reason reason);

@@ -16,7 +16,6 @@
 #include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/libc/next.h"
-#include "preload/record/record.h"
 
 #define UNKNOWN (-1)
 #define TRIAL_STACK_SIZE 8192
@@ -29,15 +28,17 @@ bool sandbox_is_closed(void) {
 }
 
 static void close_sandbox(void) {
-    if (!__atomic_exchange_n(&is_closed, true, __ATOMIC_RELAXED))
-        log_line("the program sandboxes itself, so the budget stays as it is");
+    if (__atomic_exchange_n(&is_closed, true, __ATOMIC_RELAXED))
+        return;
+    budget_stop_following(REASON_SANDBOX);
+    log_line("the program sandboxes itself, so the budget stays as it is");
 }
 
 /* Not inlined, or the compiler might use an import before the check for relocation. */
 __attribute__((noinline)) static void prepare_for_filter(void) {
     if (preload_is_on() && !sandbox_is_closed()) {
         budget_prefetch();
-        record_stop_following(REASON_SANDBOX);
+        budget_stop_following(REASON_SANDBOX); /* while that can still be mirrored */
         close_sandbox();
     }
 }

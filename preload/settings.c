@@ -30,7 +30,8 @@ static const char *missing_import(void) {
     return NULL;
 }
 
-static unsigned read_settings(void) {
+/* Not inlined, so that asking for a setting stays a few instructions. */
+__attribute__((noinline)) static unsigned read_settings(void) {
     KEEP_ERRNO;
 
     /* Whoever starts a set-uid program must have no say in it. */

@@ -1,9 +1,8 @@
 #include "preload/pools/reproducible.h"
 
+#include "preload/budget.h"
 #include "preload/hooks/hook.h"
 #include "preload/patterns.h"
-#include "preload/preload.h"
-#include "preload/record/record.h"
 #include "preload/runtimes/count.h"
 
 #define MKL_MODE "MKL_CBWR"
@@ -20,7 +19,7 @@ void reproducible_note_request(const char *request) {
         openmp++;
     __atomic_store_n(&threads, runtime_count(openmp), __ATOMIC_RELAXED);
     __atomic_store_n(&is_requested, true, __ATOMIC_RELEASE); /* after `threads` */
-    record_stop_following(REASON_REPRODUCIBLE);
+    budget_stop_following(REASON_REPRODUCIBLE);
     log_line("every pool keeps its first count, for %s", request);
 }
 
