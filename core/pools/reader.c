@@ -60,7 +60,7 @@ static bool yama_forbids(const struct tree *parent) {
 }
 
 static bool read_memory(int memory, uint64_t address, void *bytes, size_t size) {
-    return address <= INT64_MAX - size &&
+    return address <= (uint64_t)INT64_MAX - size &&
            pread(memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 

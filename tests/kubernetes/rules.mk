@@ -27,7 +27,7 @@ OLD_GLIBC = $(KUBERNETES)/x86_64-conda-linux-gnu/sysroot
 WORKERS := $(CLUSTER_SOURCES)/programs/workers.c
 # NAME-own has the files of NAME, and sets LD_PRELOAD.
 TEST_IMAGES := $(patsubst %,$(CLUSTER)/images/%.tar,pause distroless distroless-own musl musl-own \
-	old-glibc static)
+	old-glibc static numpy)
 
 $(KUBERNETES)/done: $(CLUSTER_SOURCES)/conda.txt
 	rm -rf $(@D)
@@ -59,6 +59,16 @@ $(CLUSTER)/old-glibc/bin/main: $(WORKERS) $(KUBERNETES)/done
 	install -D -t $(CLUSTER)/old-glibc/lib64 \
 		$(addprefix $(OLD_GLIBC)/lib64/,ld-linux-x86-64.so.2 libc.so.6 libpthread.so.0)
 
+$(CLUSTER)/images/numpy.tar: $(CLUSTER)/numpy/done
+$(CLUSTER)/numpy/done: $(addprefix $(CLUSTER_SOURCES)/,numpy_root.py programs/products.py)
+	$(call start,GEN)
+	$(PYTHON) $< $(@D)
+	touch $@
+
+# Debian 13 has containerd 1.7, and its next release containerd 2.
+$(CLUSTER)/containerd-2/usr/bin/containerd:
+	$(CLUSTER_SOURCES)/unpack.sh forky containerd $(CLUSTER)/containerd-2
+
 $(CLUSTER)/images/distroless.tar $(CLUSTER)/images/distroless-own.tar: $(CLUSTER)/distroless/usr/bin/main
 $(CLUSTER)/images/musl-own.tar: $(CLUSTER)/musl/bin/main
 $(patsubst %,$(CLUSTER)/images/%.tar,pause musl old-glibc static): $(CLUSTER)/images/%.tar: \
@@ -71,10 +81,11 @@ $(TEST_IMAGES): $(CLUSTER)/images/%.tar: kubernetes/image.py tests/kubernetes/ru
 		$(if $(filter %-own,$*),LD_PRELOAD=/own.so) CACHEBUDGET_COUNT=main
 
 # After one failure, each later test would likely wait out its timeout.
-test-kubernetes: all man image $(TEST_IMAGES)
+test-kubernetes: all man image $(TEST_IMAGES) $(CLUSTER)/containerd-2/usr/bin/containerd
 	rm -rf $(CLUSTER)/guest
 	$(MAKE) install PREFIX=/usr/local DESTDIR=$(abspath $(CLUSTER))/guest/payload/installed
 	install -D -t $(CLUSTER)/guest/payload/images $(BUILD)/cachebudget-image.tar $(TEST_IMAGES)
+	install -D -t $(CLUSTER)/guest/payload/containerd-2 $(CLUSTER)/containerd-2/usr/bin/containerd*
 	image=$$(tests/vm/image.sh $(VM_CACHE) trixie $(CLUSTER_SOURCES)/packages.txt) && \
 		GUEST_IMAGE=$$(realpath "$$image") KUBERNETES=$(abspath $(KUBERNETES)) \
 		$(PYTEST_HERE) -v --maxfail=1 $(CLUSTER_SOURCES) $(PYTEST_FLAGS)

@@ -14,13 +14,6 @@ fi
 release=${2:-$VERSION_CODENAME}
 packages=${3:-$(dirname "$0")/packages.txt}
 
-apt_sources() {
-    # shellcheck disable=SC2016 # these are apt's variables
-    apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' |
-        grep -E " ($VERSION_CODENAME|stable)(-updates|-security)? main\$" |
-        sed -E "s/ [a-z]+(-[a-z]+)? main\$/ $release\\1 main/" | sort -u
-}
-
 # Runs in mmdebstrap, with the new root as $1. This kernel boots from NVMe with no module or initrd.
 # A guest that has kmod gets the modules too.
 # shellcheck disable=SC2016
@@ -43,7 +36,8 @@ bootstrap() {
     settings=$(apt-config dump Acquire::http Acquire::https Acquire::Check-Valid-Until \
         Acquire::Check-Date)
     # shellcheck disable=SC2016
-    apt_sources | mmdebstrap --mode=$mode --variant=essential --aptopt="Acquire::Retries 3; $settings" \
+    "$(dirname "$0")/apt_sources.sh" "$release" |
+        mmdebstrap --mode=$mode --variant=essential --aptopt="Acquire::Retries 3; $settings" \
         --include="$(grep -v '^#' "$packages" | paste -sd,)" \
         --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --customize-hook="$add_kernel" \

@@ -71,6 +71,19 @@ def test_without_the_mount_an_ancestors_quota_is_hidden(crun):
     crun.start(mount=False).sees("local", quota=None, threads=8)
 
 
+@pytest.mark.boots("v1")
+def test_the_controllers_one_by_one_show_the_hosts_cgroups(crun):
+    """As kubernetes/cgroup-v1 mounts them."""
+    crun.spec["mounts"] += [{"source": f"/sys/fs/cgroup/{name}", "destination": f"/cgroups/{name}",
+                             "type": "bind", "options": ["rbind", "ro"]}
+                            for name in ("cpu", "cpuacct", "cpuset")]
+    crun.spec["linux"]["namespaces"] = [{"type": "mount"}, {"type": "uts"}]
+    crun.start(mount=False).sees("local", quota=3)
+    metrics = run(*CRUN, "exec", crun.name, "cachebudget", "list", "--prometheus")
+    assert f'cachebudget_quota_cpus{{cgroup="/{crun.slice}"}} 3' in metrics
+    assert f'cachebudget_used_seconds_total{{cgroup="/{crun.slice}"}}' in metrics
+
+
 @pytest.mark.boots("v2", "v1")
 def test_a_container_sees_an_ancestors_hidden_quota(crun):
     client = crun.start()

@@ -23,10 +23,11 @@ SERVERS = {
         "--service-account-issuer=https://node", "--service-cluster-ip-range=10.2.0.0/24",
         "--endpoint-reconciler-type=none", "--kubelet-preferred-address-types=InternalIP",
         "--disable-admission-plugins=TaintNodesByCondition", "--enable-priority-and-fairness=false",
-        "--watch-cache=false"],
+        "--admission-control-config-file=/etc/kubernetes/admission.yaml", "--watch-cache=false",
+        "--allow-privileged"],
     "kube-controller-manager": [
         *CONTROLLER, "--root-ca-file=/mnt/certificate",
-        "--controllers=daemonset,namespace,serviceaccount,root-ca-cert-publisher"],
+        "--controllers=daemonset,namespace,serviceaccount,root-ca-cert-publisher,resourcequota"],
     "kube-scheduler": CONTROLLER,
     "kubelet": [CLIENT, "--config=/etc/kubernetes/kubelet.yaml", "--node-ip=10.0.2.15"],
 }
@@ -64,7 +65,7 @@ class Cluster:
         write_kubeconfig(self.payload / "host-kubeconfig", self.port, self.token)
 
     def start_server(self, name):
-        self.machine.run("systemd-run", f"--unit={name}", "--property=Restart=always",
+        self.machine.run("systemd-run", f"--unit={name}", "--collect", "--property=Restart=always",
                          "--property=KillSignal=SIGKILL",
                          "--setenv=GOGC=400", f"/mnt/{name}",
                          *SERVERS[name])
@@ -83,6 +84,18 @@ class Cluster:
     def stop(self):
         self.machine.run(f"systemctl stop etcd {' '.join(SERVERS)}; "
                          f"systemctl set-property system.slice AllowedCPUs=0-{CPUS - 1}")
+
+    def reboot_node(self):
+        """What a reboot does to the node, while the control plane stays."""
+        self.machine.run("systemctl stop kubelet containerd; "
+                         "systemctl kill --signal=KILL containerd kubepods.slice || true; "
+                         "systemctl stop kubepods.slice; rm -r /run/cachebudget; "
+                         "systemctl start containerd")
+        self.start_server("kubelet")
+
+    def use_containerd_2(self):
+        """From the runtime's next start."""
+        self.machine.run("cp --remove-destination /mnt/containerd-2/* /usr/bin")
 
     def is_ready(self):
         try:

@@ -26,7 +26,7 @@ QEMU = ("qemu-system-x86_64 -accel tcg,thread=single -nodefaults -display none -
 KERNEL_ARGUMENTS = ("root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off "
                     "no_timer_check nowatchdog tsc=reliable norandmaps systemd.show_status=no "
                     "transparent_hugepage=never init_on_alloc=0 audit=0 "
-                    "lsm=capability cryptomgr.notests "
+                    "lsm=capability,yama cryptomgr.notests "
                     "systemd.default_timeout_start_sec=infinity systemd.wants=agent.service "
                     'init=/bin/sh -- -c "mount -t devtmpfs dev /dev; '
                     'modprobe -a virtio_pci virtio_blk; mount /dev/vda /mnt; exec /mnt/init.sh"')

@@ -72,6 +72,11 @@ class Pod:
     def budget(self, name="main"):
         return json.loads(self.execute(TOOL, "--json", name=name))
 
+    def pools(self):
+        """As `ps` in the pod has them."""
+        return [pool for process in json.loads(self.execute(TOOL, "ps", "--json"))["processes"]
+                for pool in process["pools"]]
+
     def served_budget(self, name="main"):
         """The tool waits 100 ms for the daemon, which an emulated one may miss."""
         return eventually(lambda: (each := self.budget(name))["source"] == "daemon" and each)
@@ -99,6 +104,10 @@ class DaemonSet:
     def pod(self):
         [pod] = self.cluster.call(self.PODS)["items"]
         return pod
+
+    def restarts(self):
+        return {each["name"]: each["restartCount"]
+                for each in self.pod()["status"]["containerStatuses"]}
 
     def path(self):
         return f"{self.PODS}/{self.pod()['metadata']['name']}"

@@ -1,14 +1,16 @@
-"""The life of an installation, in order: install, upgrade, faults, removal."""
+"""The life of an installation, in order: install, upgrade, faults, reboots, removal."""
 
 import json
 import os
+import re
 import urllib.error
 
 import pytest
 import yaml
 
 from harness import PROJECT
-from machine import CPUS, eventually
+from cluster import KUBERNETES
+from machine import CPUS, eventually, run
 from pods import DaemonSet, Pod, add_restricted_namespace, container
 
 PRELOAD = "/run/cachebudget/lib/cachebudget/libcachebudget-preload.so"
@@ -43,7 +45,7 @@ def annotated(cluster, installed):
 
 @pytest.fixture(scope="module")
 def upgraded(machine, installed, annotated, tmp_path_factory):
-    """With another image, and the preload in the namespace `ml`."""
+    """With another image, and the preload in the namespace `ml`, and a dry run in `web`."""
     [image] = yaml.safe_load((PROJECT / "kubernetes/kustomization.yaml").read_text())["images"]
     machine.run("ctr", "-n", "k8s.io", "image", "tag", "{newName}:{newTag}".format(**image),
                 "localhost/cachebudget:next")
@@ -52,7 +54,7 @@ def upgraded(machine, installed, annotated, tmp_path_factory):
         "resources": [os.path.relpath(PROJECT / "kubernetes", overlay)],
         "images": [{"name": "localhost/cachebudget", "newTag": "next"}],
         "configMapGenerator": [{"name": "cachebudget", "namespace": "cachebudget",
-                                "behavior": "merge", "literals": ["PRELOAD=ml"]}]}))
+                                "behavior": "merge", "literals": ["PRELOAD=ml", "DRY_RUN=w*"]}]}))
     installed.apply(overlay)
     return installed
 
@@ -90,6 +92,25 @@ def test_the_namespace_forbids_a_host_path(cluster, early):
     with pytest.raises(urllib.error.HTTPError) as refusal:
         Pod(cluster, "ml", "refused", volumes=[{"name": "v", "hostPath": {"path": "/run"}}])
     assert refusal.value.code == 403 and "hostPath" in refusal.value.read().decode()
+
+
+def test_a_critical_pod_needs_a_quota_as_on_gke(cluster, early):
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        Pod(cluster, "ml", "refused", priorityClassName="system-node-critical")
+    assert "insufficient quota" in refusal.value.read().decode()
+
+
+def test_for_cgroup_v1_each_controller_is_a_read_only_mount(tmp_path):
+    base = os.path.relpath(PROJECT / "kubernetes", tmp_path)
+    (tmp_path / "kustomization.yaml").write_text(json.dumps(
+        {"resources": [base], "components": [f"{base}/cgroup-v1"]}))
+    [pod] = (each["spec"]["template"]["spec"] for each in yaml.safe_load_all(
+        run(KUBERNETES / "kubectl", "kustomize", tmp_path)) if each["kind"] == "DaemonSet")
+    paths = {each["name"]: each.get("hostPath", {}).get("path", "") for each in pod["volumes"]}
+    for each in pod["containers"]:
+        assert {paths[mount["name"]]: mount["readOnly"] for mount in each["volumeMounts"]
+                if "cgroup" in paths[mount["name"]]} == {
+            f"/sys/fs/cgroup/{name}": True for name in ("cpu", "cpuacct", "cpuset")}
 
 
 def test_a_container_that_started_without_it_is_reported(installed, early):
@@ -159,6 +180,30 @@ def test_an_opt_out_and_a_bad_annotation_add_nothing(upgraded, start):
     assert not upgraded.samples("injection_missed", pod="out")
 
 
+def test_a_dry_run_shows_what_would_change(machine, upgraded, start):
+    pod = start("web", "dry")
+    assert (upgraded.injection(pod), pod.threads()) == ("dry-run", CPUS)
+    [pool] = pod.pools()
+    assert (pool["state"], pool["threads"], pool["budget"]) == ("alone", CPUS, 2)
+    assert "ptrace attach" not in machine.run("journalctl --dmesg")
+    assert upgraded.sample("dry_run_threads", pod="dry").value == CPUS
+    assert upgraded.sample("dry_run_budget_threads", pod="dry").value == 2
+
+
+def test_a_sandboxed_pod_and_a_bidirectional_volume_get_nothing(cluster, machine, upgraded, start):
+    cluster.call("/apis/node.k8s.io/v1/runtimeclasses", "POST",
+                 {"metadata": {"name": "gvisor"}, "handler": "runsc"})
+    sandboxed = start("ml", "sandboxed", runtimeClassName="gvisor")
+    shared = start("default", "shared", container(
+        securityContext={"privileged": True},
+        volumeMounts=[{"name": "run", "mountPath": "/run", "mountPropagation": "Bidirectional"}]),
+        volumes=[{"name": "run", "hostPath": {"path": "/run"}}])
+    for pod, reason in (sandboxed, "runtime class"), (shared, "volume"):
+        assert upgraded.injection(pod) == "none"
+        assert reason in upgraded.sample("injection_missed", pod=pod.name).labels["reason"]
+    assert " /run/cachebudget " not in machine.run("cat /proc/1/mountinfo")
+
+
 def test_pods_start_while_the_daemon_hangs_and_find_the_next_one(machine, upgraded, start):
     daemon = pid_of(machine, cgroup_of(upgraded, namespace="cachebudget", container="daemon"))
     machine.run(f"kill -STOP {daemon}")
@@ -187,14 +232,79 @@ def test_it_says_when_nri_is_off_and_connects_again(machine, upgraded, unchanged
     assert upgraded.sample("injection_missed", pod="missed").value == 1
     assert start("ml", "later").threads() == 2
     assert upgraded.injection(unchanged) == "preload"
-    restarts = {each["name"]: each["restartCount"]
-                for each in upgraded.pod()["status"]["containerStatuses"]}
-    assert restarts["plugin"] == 0
+    assert upgraded.restarts()["plugin"] == 0
 
 
-def test_containers_work_after_the_removal(cluster, upgraded, unchanged, start):
+def has_boot_plugin_running(machine):
+    return "98-cachebudget" in machine.run("ls -l /proc/*/exe", check=False)
+
+
+@pytest.mark.parametrize("containerd", [1, 2])
+def test_after_a_reboot_a_pod_that_beats_ours_gets_the_preload(cluster, machine, upgraded, start,
+                                                               containerd):
+    """Our pod cannot start while its image is hidden."""
+    def rename_image(old, new):
+        machine.run(f"ctr -n k8s.io image tag localhost/{old} localhost/{new}; "
+                    f"ctr -n k8s.io image remove localhost/{old}")
+
+    if containerd == 2:
+        cluster.use_containerd_2()
+    restarts = upgraded.restarts()["plugin"]
+    rename_image("cachebudget:next", "hidden:next")
+    cluster.reboot_node()
+    pod = start("ml", f"first-{containerd}")
+    assert (pod.threads(), pod.budget()["source"]) == (2, "local")
+    assert has_boot_plugin_running(machine)
+
+    rename_image("hidden:next", "cachebudget:next")
+    eventually(lambda: upgraded.restarts()["plugin"] > restarts and upgraded.is_connected())
+    assert re.search(rf"registered with containerd v?{containerd}\.", upgraded.log())
+    assert upgraded.injection(pod) == "preload" and pod.served_budget()
+    eventually(lambda: not has_boot_plugin_running(machine))
+
+
+def test_containerd_2_makes_all_mounts_below_the_cgroups_read_only(cluster, upgraded):
+    """A pod's status keeps the mode that it first had, so this takes a new one."""
+    old = upgraded.pod()["metadata"]["name"]
+    cluster.call(upgraded.path(), "DELETE")
+    eventually(lambda: [each["metadata"]["name"] != old and each["status"]["phase"] for each in
+                        cluster.call(DaemonSet.PODS)["items"]] == ["Running"])
+    eventually(upgraded.is_connected)
+    assert [mount["recursiveReadOnly"] for each in upgraded.pod()["status"]["containerStatuses"]
+            for mount in each["volumeMounts"] if mount["name"] == "cgroups"] == ["Enabled"] * 2
+
+
+@pytest.fixture(scope="module")
+def numpy(cluster, upgraded):
+    """Its idle threads are kept from spinning, which would count as work."""
+    return Pod(cluster, "ml", "numpy", container(
+        image="numpy", command=["python3", "/main"],
+        env=[{"name": "OPENBLAS_THREAD_TIMEOUT", "value": "4"}]), inject="ignore-load")
+
+
+def test_numpy_follows_a_resize_and_ps_and_the_metrics_say_so(upgraded, numpy):
+    eventually(lambda: numpy.threads() == 2)
+    for cpus in 1, 3:
+        numpy.resize(cpus)
+        [pool] = numpy.pools()
+        assert [pool[key] for key in ("name", "state", "own", "threads")] == [
+            "openblas", "live", CPUS, cpus]
+        assert upgraded.sample("threads_now", pod="numpy").value == cpus
+    assert upgraded.sample("pools", pod="numpy", state="live").value == 1
+    assert upgraded.injection(numpy) == "ignore-load"
+
+
+def test_containers_work_after_the_removal(cluster, upgraded, numpy, start):
     cluster.kubectl("delete", "-k", PROJECT / "kubernetes", "--wait=false", "--ignore-not-found")
     eventually(lambda: not cluster.call(DaemonSet.PODS)["items"])
-    unchanged.resize(1)
-    assert unchanged.budget()["source"] == "local"
+    numpy.resize(1)
+    assert numpy.budget()["source"] == "local"
     assert start("ml", "after").output() == ["3"]
+
+
+def test_no_reboot_brings_it_back(cluster, machine, upgraded, start):
+    eventually(lambda: "cachebudget" not in machine.run("ls /var/log/pods"))
+    assert machine.run("find /opt/nri -type f")
+    cluster.reboot_node()
+    assert start("ml", "rebooted").output() == ["3"]
+    assert machine.run("find /opt/nri -type f") == ""

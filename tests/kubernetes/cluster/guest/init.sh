@@ -3,9 +3,11 @@
 set -eu
 export PATH=/usr/sbin:/usr/bin
 
+mount -t proc proc /proc
 rm /etc/cni/net.d/*
 cp -r /mnt/etc /
 echo node >/etc/hostname
+echo 1 >/proc/sys/kernel/yama/ptrace_scope # as on Ubuntu and GKE
 modprobe -a virtio_net virtio_console overlay veth
 ip address add 10.0.2.15/24 dev eth0
 ip link set eth0 up
