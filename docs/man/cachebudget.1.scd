@@ -120,7 +120,7 @@ its reader is gone, or its *--pid* or *--cgroup* is gone. The JSON is that of *s
 
 ## run
 
-*cachebudget run* [*--fixed*] [*--follow* _PATTERN_,...] [*--count* _PATTERN_,...] [*--*] _COMMAND_ [_ARGUMENT_...]
+*cachebudget run* [*--dry-run*] [*--ignore-load*] [*--fixed*] [*--follow* _PATTERN_,...] [*--count* _PATTERN_,...] [*--*] _COMMAND_ [_ARGUMENT_...]
 
 *cachebudget run* *--list* [*--json*]
 
@@ -134,6 +134,12 @@ It looks for the preload beside the tool, in ../lib/cachebudget,
 in ../lib/_MULTIARCH_/cachebudget, in ../lib64/cachebudget and in ../cachebudget. If there is
 none, or its path holds a colon, a semicolon or a dollar sign, it warns and runs the command
 without. A folder with a space in its path is added to LD_LIBRARY_PATH.
+
+*--dry-run*
+	Change nothing, but record what the limits would change, for *ps* and the metrics.
+
+*--ignore-load*
+	Let live pools follow the limits, but not other work.
 
 *--fixed*
 	Keep each process's first count, whatever the limits and the load do later.
@@ -240,7 +246,8 @@ It also points out waste: a set of CPUs that splits cores, straddles more L3s th
 it needs, or mixes kinds of core. Try another set with *--cpus*. It reports throttling
 if the cgroup or an ancestor has been throttled in at least 1% of its periods since it
 was made, and oversubscription if more threads are runnable than the budget rounded up,
-in three counts 30 ms apart. The JSON has the keys of *show*, and these.
+in three counts 30 ms apart. The remedy is the one that *ps* gives the busiest process. It
+shows the pools of *--pid*, or of the cgroup's four busiest processes. The JSON has the keys of *show*, and these.
 
 *cpuset_cgroup*, *quota_cgroup*
 	The cgroup's name, which with cgroup v1 may differ between the two; or null.
@@ -281,6 +288,9 @@ in three counts 30 ms apart. The JSON has the keys of *show*, and these.
 *daemon_differs*
 	Any of *cpus*, *quota* and *config*. No file is named for those.
 
+*processes*
+	The *pid* and *pools* of those processes, as *ps* has them.
+
 *waste*
 	Those that apply of *split_cores* (their CPUs *inside* and *outside* the set),
 	*straddled_l3s* (how many are *touched* and *needed*, and the CPUs that the set
@@ -298,8 +308,9 @@ an array *cgroups*, whose objects have *cgroup*, *sets_cpuset*, *sets_quota*, *u
 and the keys of *show*.
 
 *--prometheus*
-	Print these metrics, labelled by *cgroup*, and the last two also by *level*. Those
-	that end in \_total are counters. What cannot be read has no sample.
+	Print these metrics, labelled by *cgroup*, the three of pools also by *state*, and the last
+	two by *level*. Those that end in \_total are counters. What cannot be read has no sample.
+	Pools are those of a cgroup's first 128 processes, or of as many as have 4 MiB of maps.
 
 ```
 cachebudget_threads, cachebudget_cpus, cachebudget_cores
@@ -312,6 +323,14 @@ cachebudget_periods_total            of its own quota, in which it ran
 cachebudget_throttled_periods_total  those that used the quota up
 cachebudget_throttled_seconds_total  summed over CPUs
 cachebudget_pressure_seconds_total   in which a thread waited for a CPU
+cachebudget_threads_now              the least that a live pool is allowed,
+                                     or else cachebudget_threads
+cachebudget_preloaded_processes      processes that have the preload
+cachebudget_dry_run_threads          the largest pool that a dry run spares
+cachebudget_dry_run_budget_threads   the most that such a pool would have
+cachebudget_pools                    how many are live, start or alone
+cachebudget_pool_threads             the most threads that one of them has
+cachebudget_pool_own_threads         the most that one would have had
 cachebudget_cache_budget_bytes       a level's budget
 cachebudget_cache_share_bytes        a level's total
 ```
@@ -357,9 +376,10 @@ The JSON has an array *cgroups*, worst first, whose objects have these keys. All
 	Threads that run or wait for a CPU at the end of the sample, and all threads.
 
 *follows*
-	Whether some process follows the load, or one of a cgroup's first two has loaded
-	the library or the preload, or has the daemon's segment. The second takes the
-	right to read that process's /proc/_PID_/maps.
+	From each cgroup's first eight processes. The table says *yes* if one has a live pool, or reads
+	the budget through the library; else *start* if one has a pool with a count from its start.
+	A pool that stays above its budget makes these *partly* and *no*. The JSON is true for *yes*
+	and *start*. It takes the right to inspect the processes, as *ps* does.
 
 The worst has the largest sum of *throttled* and *pressure*, and then uses the most. The
 pressure of a parent that is no pod and sets no quota does not count, as it is its
@@ -369,6 +389,50 @@ To keep its cost low, a terminal has *runnable* and *follows* only for the other
 on the screen, from the top down until 1000 threads are counted, and reads *follows*
 every ten seconds. On a large host it notices new cgroups and limits later: after
 about twenty seconds for each 1000 cgroups.
+
+## ps
+
+Lists the pools of the processes under *run*, and each process that has over twice its budget in
+runnable threads, in three counts 30 ms apart. *--cgroup* narrows it to a cgroup and those below
+it. *--pid* lists that process, whatever it has. It stops no process.
+
+It leaves out a process whose /proc/_PID_/maps the caller may not read. Under Yama, only root on
+the host can read the pools of a process that has a seccomp filter and no daemon's directory, or
+those that a process gained after it sandboxed itself.
+
+The JSON has an array *processes*, whose objects have these keys.
+
+*pid*, *command*, *cgroup*, *name*
+	The command has its arguments, up to 4 KiB. The last two are as in *top*.
+
+*preload*, *budget*, *runnable*
+	Whether it has the preload, the threads that its limits and affinity allow, and those that
+	run or wait for a CPU. The daemon is asked only about the caller's own cgroup.
+
+*remedy*
+	A sentence if too many are runnable, or else null.
+
+*pools*
+	One for each runtime that has asked for a count or computed, and another for its files that do
+	not follow. Each has the keys below. A count is null if it is unknown.
+
+*name*
+	As in *run --list*, or *torch.compile* or *--count*.
+
+*state*, *reason*
+	*live*; *start*, for a count that stays; or *alone*, for one that is the program's. The
+	reason is a sentence, which says so if the budget has fallen since.
+
+*own*, *threads*, *budget*
+	The count that it would have had, the one that it has, and the one that it is allowed. For a
+	live pool these are of its last call. For any other, *threads* is what the runtime was told,
+	and a program may then choose differently.
+
+*changes*
+	How often *threads* has changed.
+
+*dry_run*
+	If true, *state* is *alone*, *threads* is *own*, and the reason says what it would be.
 
 ## capture
 
@@ -643,13 +707,13 @@ CPUs keeps them all. Ranks and *--share* do not multiply: the smaller part holds
 *run* and the preload read these. Empty and 0 mean off.
 
 *CACHEBUDGET_LOG*
-	Say on standard error what was found, changed and left alone.
+	Say on standard error what the budget is, and each change to what *ps* shows.
 
 *CACHEBUDGET_DISABLE*
 	Change nothing.
 
-*CACHEBUDGET_FIXED*, *CACHEBUDGET_FOLLOW*, *CACHEBUDGET_COUNT*
-	As *--fixed*, *--follow* and *--count*, which set them.
+*CACHEBUDGET_DRY_RUN*, *CACHEBUDGET_IGNORE_LOAD*, *CACHEBUDGET_FIXED*, *CACHEBUDGET_FOLLOW*, *CACHEBUDGET_COUNT*
+	As the options of those names, which set them.
 
 *CACHEBUDGET_PRELOAD*
 	The preload's path, where it is not installed with the tool.

@@ -26,8 +26,8 @@ passed on, also from an IFUNC resolver. One file serves glibc from 2.17 and musl
 arm64, and other preloads keep working before it or after it. It does nothing in a set-uid or
 set-gid program, or under a libc that lacks a function that it needs.
 
-Apart from *mprotect* on a file that it hooks, it makes no system call until a runtime asks for its
-count, or any code for a cache size. The first question waits for the daemon for at most 100 ms, or
+Apart from *mprotect* on a file that it hooks, it makes no system call until a library with a pool
+loads, a runtime asks for its count, or any code asks for a cache size. The first question waits for the daemon for at most 100 ms, or
 0.5 ms if it is stopped and in the same PID namespace. A count at start leaves no descriptor open.
 Cache sizes and *--count* keep one connection, and live pools another; questions on those never
 wait. They are safe in allocators, constructors, signal handlers and small threads, and after
@@ -39,6 +39,12 @@ For L1d to L4, *sysconf* gives the size and ways of the smallest instance among 
 CPUs, and the line size where libc has none. It keeps libc's answer for an absent level, and
 for an L1d or L2 that is only a guess.
 
+# THE RECORD
+
+It notes each pool's counts in its own memory, for *cachebudget ps*. Where kernel.yama.ptrace_scope
+is above 0, it also maps an empty memfd for each, whose name holds the same. That leaves no
+descriptor open. A pool that changes without pause is mirrored ten times a second.
+
 # SECCOMP
 
 Once a program calls *prctl* with PR_SET_NO_NEW_PRIVS or PR_SET_SECCOMP, or loads a filter with
@@ -46,8 +52,8 @@ libseccomp, the preload asks nobody and reads no file. It keeps the budget that 
 
 It learns of any other filter from /proc, so that filter must allow reading files, mapping memory,
 blocking signals and, where a daemon may be, *clone* and *wait4*. A short-lived child first tries the calls that
-talking to the daemon takes, and if it is killed, the budget is worked out without the daemon. The
-child sends no SIGCHLD, and is not started where the socket's directory is missing.
+talking to the daemon takes, and if it is killed, the budget is worked out without the daemon. Another
+tries *memfd_create* under Yama. A child sends no SIGCHLD, and is not started where the socket's directory is missing.
 
 # COUNTS AT START
 
