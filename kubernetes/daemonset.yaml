@@ -34,22 +34,7 @@ spec:
       initContainers:
         - name: install
           image: cachebudget
-          command:
-            - cachebudget-nri
-            - --install=/shared
-            - --boot=/opt/nri
-            - --pod-logs=/var/log/pods/$(POD_NAMESPACE)_$(POD_NAME)_$(POD_UID)
-            - --preload=$(PRELOAD)
-            - --dry-run=$(DRY_RUN)
-            - --ignore-load=$(IGNORE_LOAD)
-            - --exclude=$(EXCLUDE)
-            - --exclude-runtimes=$(EXCLUDE_RUNTIMES)
-          envFrom:
-            - configMapRef: {name: cachebudget}
-          env:
-            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+          command: [cachebudget-nri, --install=/shared]
           resources:
             requests: {cpu: 10m, memory: 16Mi}
             limits: {memory: 64Mi}
@@ -60,8 +45,6 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: shared, mountPath: /run/cachebudget}
-            # Not just /opt/nri: where that cannot be made, the pod would not start.
-            - {name: opt, mountPath: /opt}
 
       # Neither has a CPU limit: containers would wait while it was throttled.
       containers:
@@ -98,11 +81,16 @@ spec:
             - --ignore-load=$(IGNORE_LOAD)
             - --exclude=$(EXCLUDE)
             - --exclude-runtimes=$(EXCLUDE_RUNTIMES)
+            - --boot=/opt/nri
+            - --pod-logs=/var/log/pods/$(POD_NAMESPACE)_$(POD_NAME)_$(POD_UID)
             - --address=$(POD_IP)
             - --config=/config/cachebudget.conf
           envFrom:
             - configMapRef: {name: cachebudget}
           env:
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 9464}
@@ -124,6 +112,8 @@ spec:
             - {name: config, mountPath: /config, readOnly: true}
             # The directory, since the runtime replaces the socket when it restarts.
             - {name: nri, mountPath: /var/run/nri, readOnly: true}
+            # Not just /opt/nri: where that cannot be made, the pod would not start.
+            - {name: opt, mountPath: /opt}
 
       volumes:
         - name: shared

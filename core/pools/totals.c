@@ -1,15 +1,19 @@
 #include "core/pools/totals.h"
 
+#include "core/basics/process.h"
 #include "core/basics/util.h"
 
 /* A process decides how long its map is. This much takes about 30 ms, and holds 25 of PyTorch. */
 #define MAP_BYTES_MAX (4 * MIB)
+
+#define PROFILE "attr/current"
 
 struct reading {
     struct tree tree; /* of its own, since a map that is too long is no reason to stop */
     const struct cachebudget *budget;
     struct pool_totals *totals;
     size_t map_bytes;
+    char *profile; /* the reader's, if AppArmor confines it */
 };
 
 static void add_to_sum(struct pool_sum *sum, union pool_status status) {
@@ -26,12 +30,20 @@ static void add_pool(struct pool_totals *totals, const struct pool_entry *pool) 
         totals->threads_now = MIN(totals->threads_now ?: UINT16_MAX, pool_budget_now(pool));
 }
 
+/* A container's profile lets it inspect only its own kind, and logs any other attempt. */
+static bool may_inspect(struct reading *reading, pid_t pid) {
+    if (!pid) /* it is in another namespace */
+        return false;
+    return !reading->profile || process_read(&reading->tree, pid, PROFILE, TREE_VALUE) < 0 ||
+           strcmp(reading->tree.text, reading->profile) == 0;
+}
+
 static bool add_process(void *context, pid_t pid) {
     struct reading *reading = context;
     struct pool_totals *totals = reading->totals;
     struct process_pools pools;
 
-    int r = pid ? pools_read(&reading->tree, pid, &pools) : -EACCES; /* 0 is in another namespace */
+    int r = may_inspect(reading, pid) ? pools_read(&reading->tree, pid, &pools) : -EACCES;
     if (r < 0) {
         totals->has_unknown |= r != -ENOENT && r != -ESRCH;
         return r != -EFBIG;
@@ -52,8 +64,12 @@ void pool_totals_read(struct tree *tree, const struct cgroup_directory *cpu,
     struct reading reading = {{.root = tree->root}, budget, .totals = totals};
 
     *totals = (struct pool_totals){0};
+    if (process_read(&reading.tree, 0, PROFILE, TREE_VALUE) == 0 &&
+        strstr(reading.tree.text, " (enforce)"))
+        reading.profile = strdup(reading.tree.text);
     if (cgroup_walk_processes(tree, cpu, effort, add_process, &reading) < 0)
         totals->has_unknown = true;
     tree->ran_out |= reading.tree.ran_out;
     tree_release(&reading.tree);
+    free(reading.profile);
 }

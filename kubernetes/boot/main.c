@@ -1,6 +1,7 @@
 /*
  * The boot plugin of kubernetes/plugin/boot.h. It runs on the node, so it is linked statically. An
- * older runtime fails to start unless it registers, so it does that whatever else goes wrong.
+ * older runtime fails to start unless it registers, so it does that at once, whatever else goes
+ * wrong.
  */
 #include <libgen.h>
 #include <poll.h>
@@ -33,17 +34,23 @@ void log_entry(int priority, const char *cgroup, const char *format, ...) {
     putc('\n', stderr);
 }
 
-/* Returns whether cachebudget is still to be on this node. */
-static bool restore(struct tree *tree, const char *nri, union boot_settings *settings) {
+struct node {
+    const char *nri;
+    union boot_settings settings;
+    bool is_wanted; /* cachebudget is still to be on it */
+};
+
+/* In a thread, so that no request waits for a slow disk. */
+static void *restore_or_remove(void *context) {
+    const struct node *node = context;
     char files[PATH_MAX];
 
-    if (boot_read_settings(tree, nri, settings) < 0 || access(settings->pod_logs, F_OK) < 0) {
-        boot_remove(nri);
-        return false;
-    }
-    return directory_is_installed(settings->directory) ||
-           (PATH_JOIN(files, nri, BOOT_FILES) == 0 &&
-            directory_install(settings->directory, files) == 0);
+    if (!node->is_wanted)
+        boot_remove(node->nri);
+    else if (!directory_is_installed(node->settings.directory) &&
+             PATH_JOIN(files, node->nri, BOOT_FILES) == 0)
+        directory_install(node->settings.directory, files);
+    return NULL;
 }
 
 static int serve(int fd, struct plugin *plugin, const union boot_settings *settings) {
@@ -54,10 +61,10 @@ static int serve(int fd, struct plugin *plugin, const union boot_settings *setti
     int r = session_start(&session);
     while (r == 0) {
         bool is_quiet = poll(&(struct pollfd){fd, .events = POLLIN}, 1, QUIET_MS) <= 0;
-        plugin->is_retired = plugin->is_retired || access(settings->pod_logs, F_OK) < 0;
-        bool has_started = plugin->connected || coarse_ms() - start_ms > RUNTIME_START_MS;
-        if (is_quiet && has_started &&
-            (plugin->is_retired || boot_has_successor(settings->nri_socket)))
+        plugin->is_retired = plugin->is_retired || access(settings->pod_logs, F_OK) < 0 ||
+                             boot_has_successor(settings->nri_socket);
+        if (is_quiet && plugin->is_retired &&
+            (plugin->connected || coarse_ms() - start_ms > RUNTIME_START_MS))
             break;
         if (is_quiet)
             continue;
@@ -72,7 +79,8 @@ static int serve(int fd, struct plugin *plugin, const union boot_settings *setti
 int main(int argc, char **argv) {
     CLEANUP(tree_release) struct tree tree = {0};
     int fd = (int)number_at_start(getenv("NRI_PLUGIN_SOCKET"));
-    union boot_settings settings;
+    struct node node;
+    pthread_t thread;
 
     if (argc == 2 && strcmp(argv[1], "--check") == 0)
         return EXIT_SUCCESS;
@@ -80,11 +88,18 @@ int main(int argc, char **argv) {
         fputs("This is cachebudget's boot plugin, which the container runtime starts.\n", stderr);
         return 2;
     }
-    for (size_t i = 0; i < COUNT_OF(settings.texts); i++)
-        settings.texts[i] = "";
+    for (size_t i = 0; i < COUNT_OF(node.settings.texts); i++)
+        node.settings.texts[i] = "";
+    node.nri = dirname(dirname(argv[0]));
+    node.is_wanted = boot_read_settings(&tree, node.nri, &node.settings) == 0 &&
+                     access(node.settings.pod_logs, F_OK) == 0;
 
-    bool is_wanted = restore(&tree, dirname(dirname(argv[0])), &settings);
-    struct plugin plugin = {settings.directory, settings.rules, .is_retired = !is_wanted,
+    struct plugin plugin = {node.settings.directory, node.settings.rules,
+                            .is_retired = !node.is_wanted,
                             .containers.lock = PTHREAD_MUTEX_INITIALIZER};
-    return serve(fd, &plugin, &settings) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    bool has_thread = pthread_create(&thread, NULL, restore_or_remove, &node) == 0;
+    int r = serve(fd, &plugin, &node.settings);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -2,12 +2,13 @@
 groups:
   - name: cachebudget
     rules:
-      # One rule for each remedy. This is for a container that has no preload.
+      # One rule for each remedy. They look back, as processes come and go between scrapes.
+      # This is for a container that has no preload.
       - alert: CachebudgetOversubscribed
         expr: |
           (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
            and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
-          unless cachebudget_preloaded_processes > 0
+          unless max_over_time(cachebudget_preloaded_processes[15m]) > 0
           unless ignoring(injection) cachebudget_injection{injection!~"none|mount"}
         for: 15m
         labels:
@@ -24,7 +25,7 @@ groups:
         expr: |
           (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
            and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
-          and cachebudget_dry_run_threads
+          and max_over_time(cachebudget_dry_run_threads[15m])
         for: 15m
         labels:
           severity: warning
@@ -40,9 +41,9 @@ groups:
         expr: |
           (rate(cachebudget_throttled_periods_total[5m]) / rate(cachebudget_periods_total[5m]) > 0.25
            and avg_over_time(cachebudget_runnable_threads[5m]) > 2 * cachebudget_threads)
-          and (cachebudget_preloaded_processes > 0
+          and (max_over_time(cachebudget_preloaded_processes[15m]) > 0
                or max without (injection) (cachebudget_injection{injection!~"none|mount"}))
-          unless cachebudget_dry_run_threads
+          unless max_over_time(cachebudget_dry_run_threads[15m])
         for: 15m
         labels:
           severity: warning

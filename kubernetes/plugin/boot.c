@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <mntent.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "core/basics/number.h"
 #include "core/basics/path.h"
 #include "core/basics/util.h"
+#include "core/cgroups/cgroup.h"
 #include "kubernetes/plugin/files.h"
 #include "service/log.h"
 
@@ -16,6 +19,9 @@
 
 /* The runtime takes every program among the plugins for one, so drafts are made elsewhere. */
 #define DRAFT BOOT_DIRECTORY "/plugin"
+
+/* Before it, containerd may close a descriptor of its own as it starts a plugin, or deadlock. */
+#define CONTAINERD_1_7_SAFE 16
 
 struct path {
     char text[PATH_MAX];
@@ -54,7 +60,28 @@ int boot_read_settings(struct tree *tree, const char *nri, union boot_settings *
     return 0;
 }
 
-/* An older runtime does not start at all with a plugin that cannot run, as under noexec. */
+static bool is_old_containerd(const char *version) {
+    version += *version == 'v';
+    return starts_with(version, "1.7.") && number_at_start(version + 4) < CONTAINERD_1_7_SAFE;
+}
+
+/* Our own mount of the directory may have lost the flag, so this reads the first process's. */
+static bool may_be_noexec(const struct boot_source *source) {
+    FILE *mounts = setmntent(below(source->root ?: "", "/proc/1/mounts").text, "re");
+    struct path plugin = below(source->nri, BOOT_PLUGIN);
+    bool is_noexec = true;
+    size_t longest = 0;
+
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
+        if (cgroup_name_below(plugin.text, mount->mnt_dir) && strlen(mount->mnt_dir) >= longest) {
+            longest = strlen(mount->mnt_dir);
+            is_noexec = hasmntopt(mount, "noexec");
+        }
+    if (mounts)
+        endmntent(mounts);
+    return is_noexec;
+}
+
 static int try_program(const char *path) {
     pid_t child;
     int status;
@@ -65,28 +92,40 @@ static int try_program(const char *path) {
     return r;
 }
 
-int boot_install(const char *nri, const char *program, const char *files,
-                 const union boot_settings *settings) {
+static int put_in_place(const struct boot_source *source) {
     static const char *const directories[] = {"/", BOOT_DIRECTORY, "plugins/"};
-    struct path draft = below(nri, DRAFT);
+    struct path draft = below(source->nri, DRAFT);
     int r = 0;
 
     for (size_t i = 0; r == 0 && i < COUNT_OF(directories); i++)
-        r = files_make_own_directory(below(nri, directories[i]).text);
+        r = files_make_own_directory(below(source->nri, directories[i]).text);
     if (r == 0)
-        r = files_copy_program(draft.text, program) ?: try_program(draft.text);
+        r = files_copy_program(draft.text, below(source->image, "usr/bin/cachebudget-boot").text);
     if (r == 0)
-        r = files_copy_tree(below(nri, BOOT_FILES).text, files, NULL)
-                ?: write_settings(nri, settings);
-    if (r == 0 && rename(draft.text, below(nri, BOOT_PLUGIN).text) < 0)
-        r = -errno;
-    if (r < 0) {
-        log_warning("cannot install the boot plugin in %s, so after a reboot pods may start "
-                    "without cachebudget: %s",
-                    nri, strerror(-r));
-        boot_remove(nri);
+        r = try_program(draft.text);
+    if (r == 0)
+        r = files_copy_tree(below(source->nri, BOOT_FILES).text,
+                            below(source->image, "shared").text, NULL);
+    if (r == 0)
+        r = write_settings(source->nri, &source->settings);
+    return r == 0 && rename(draft.text, below(source->nri, BOOT_PLUGIN).text) < 0 ? -errno : r;
+}
+
+/* An older runtime does not start at all with a plugin that cannot run. */
+void boot_install(const struct boot_source *source, const char *runtime_version) {
+    const char *obstacle = is_old_containerd(runtime_version) ? "it needs containerd 1.7.16"
+                           : may_be_noexec(source) ? "the node may not run programs there"
+                                                   : NULL;
+    int r = obstacle ? 0 : put_in_place(source);
+
+    if (!obstacle && r == 0) {
+        log_info("installed the boot plugin in %s", source->nri);
+        return;
     }
-    return r;
+    boot_remove(source->nri);
+    log_warning("cannot install the boot plugin in %s, so after a reboot pods may start without "
+                "cachebudget: %s",
+                source->nri, obstacle ?: strerror(-r));
 }
 
 void boot_remove(const char *nri) {

@@ -23,9 +23,15 @@ union boot_settings {
     const char *texts[3 + sizeof(struct rules) / sizeof(char *)];
 };
 
-/* `nri` stands for /opt/nri, and `files` is the tree that containers get. Logs why it fails. */
-int boot_install(const char *nri, const char *program, const char *files,
-                 const union boot_settings *settings);
+struct boot_source {
+    const char *nri;   /* the node's /opt/nri */
+    const char *image; /* the root of ours */
+    const char *root;  /* for /proc, or NULL */
+    union boot_settings settings;
+};
+
+/* Or removes it, where it could harm that runtime. Logs why. It waits for the disk. */
+void boot_install(const struct boot_source *source, const char *runtime_version);
 void boot_remove(const char *nri);
 
 /* The settings point into tree->text. */

@@ -5,7 +5,6 @@
 #include <systemd/sd-event.h>
 
 #include "core/basics/util.h"
-#include "kubernetes/plugin/boot.h"
 #include "kubernetes/plugin/session.h"
 #include "service/log.h"
 #include "service/unix_socket.h"
@@ -20,6 +19,10 @@ struct connection {
     struct session session;
     int fd, announcement;
     int reported_error;
+    const struct boot_source *boot;
+    char boot_version[sizeof((struct plugin){0}).runtime_version];
+    pthread_t boot_installer;
+    bool has_boot_installer;
     sd_event *event;
     sd_event_source *input, *retry;
 };
@@ -37,6 +40,23 @@ static void retry_after(struct connection *connection, uint64_t delay_us) {
     sd_event_source_set_enabled(connection->retry, SD_EVENT_ONESHOT);
 }
 
+static void *install_boot_plugin(void *context) {
+    const struct connection *connection = context;
+
+    boot_install(connection->boot, connection->boot_version);
+    return NULL;
+}
+
+/* Only now is the runtime known. No request may wait for the disk, so a thread does that. */
+static void take_over(struct connection *connection) {
+    connection->announcement = boot_announce_successor(connection->path);
+    if (!connection->boot || connection->has_boot_installer)
+        return;
+    stpcpy(connection->boot_version, connection->session.plugin->runtime_version);
+    connection->has_boot_installer =
+        pthread_create(&connection->boot_installer, NULL, install_boot_plugin, connection) == 0;
+}
+
 /* Every callback returns 0: sd-event would silently disable the source of one that failed. */
 
 static int on_input(sd_event_source *source, int fd, uint32_t events, void *context) {
@@ -49,7 +69,7 @@ static int on_input(sd_event_source *source, int fd, uint32_t events, void *cont
         return 0;
     int r = count > 0 ? session_receive(&connection->session, bytes, (size_t)count) : -ECONNRESET;
     if (connection->session.plugin->connected && connection->announcement < 0)
-        connection->announcement = boot_announce_successor(connection->path);
+        take_over(connection);
     if (r < 0) {
         log_warning("lost the runtime, and will connect again: %s", strerror(-r));
         retry_after(connection, connection->session.plugin->connected ? RETRY_US : SLOW_RETRY_US);
@@ -88,12 +108,13 @@ static int on_retry(sd_event_source *source, uint64_t now_us, void *context) {
     return 0;
 }
 
-int connection_run(struct plugin *plugin, const char *socket_path) {
+int connection_run(struct plugin *plugin, const char *socket_path, const struct boot_source *boot) {
     struct connection connection = {
         .path = socket_path,
         .session = {.plugin = plugin,
                     .send = session_send_to_socket,
                     .send_context = &connection.fd},
+        .boot = boot,
         .fd = -1,
         .announcement = -1,
     };
@@ -112,6 +133,8 @@ int connection_run(struct plugin *plugin, const char *socket_path) {
         log_error("the event loop failed: %s", strerror(-r));
 
     hang_up(&connection);
+    if (connection.has_boot_installer)
+        pthread_join(connection.boot_installer, NULL);
     sd_event_source_unref(connection.retry);
     sd_event_unref(connection.event);
     return r;

@@ -1,7 +1,8 @@
 /* The connection to the container runtime. */
 #pragma once
 
+#include "kubernetes/plugin/boot.h"
 #include "kubernetes/plugin/plugin.h"
 
 /* Connects, and again after each loss, until SIGTERM or SIGINT, which must be blocked. Logs. */
-int connection_run(struct plugin *plugin, const char *socket_path);
+int connection_run(struct plugin *plugin, const char *socket_path, const struct boot_source *boot);

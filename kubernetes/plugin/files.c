@@ -29,18 +29,23 @@ static int draft_open(struct draft *draft, const char *path, mode_t mode) {
     return fd == -1 ? -errno : fd;
 }
 
-/* A policy that does not know the label has rules of its own. */
-static int set_label(const char *path, const char *label) {
-    return label && lsetxattr(path, "security.selinux", label, strlen(label) + 1, 0) < 0 &&
-                   errno != EINVAL
-               ? -errno
-               : 0;
+/* A policy that refuses the label, such as Bottlerocket's, shares files by rules of its own. */
+static void set_label(const char *path, const char *label) {
+    if (label)
+        lsetxattr(path, "security.selinux", label, strlen(label) + 1, 0);
 }
 
 static int draft_finish(const struct draft *draft, const char *path, const char *label) {
-    int r = set_label(draft->path, label);
+    set_label(draft->path, label);
+    return rename(draft->path, path) < 0 ? -errno : 0;
+}
 
-    return r == 0 && rename(draft->path, path) < 0 ? -errno : r;
+static int make_directory(const char *path, const char *label) {
+    int r = files_make_own_directory(path);
+
+    if (r == 0)
+        set_label(path, label);
+    return r;
 }
 
 static int copy_file(const char *path, const char *source, const char *label) {
@@ -106,7 +111,7 @@ int files_copy_tree(const char *directory, const char *source, const char *label
         if (PATH_JOIN(to, directory, name) < 0)
             r = -ENAMETOOLONG;
         else if (entry->fts_info == FTS_D)
-            r = files_make_own_directory(to) ?: set_label(to, label);
+            r = make_directory(to, label);
         else if (entry->fts_errno)
             r = -entry->fts_errno;
         else if (entry->fts_info != FTS_DP)

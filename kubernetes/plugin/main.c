@@ -4,7 +4,6 @@
 #include "cachebudget.h"
 #include "core/basics/number.h"
 #include "core/basics/util.h"
-#include "kubernetes/plugin/boot.h"
 #include "kubernetes/plugin/connection.h"
 #include "kubernetes/plugin/directory.h"
 #include "kubernetes/plugin/http.h"
@@ -12,7 +11,6 @@
 #define DEFAULT_NRI_SOCKET "/var/run/nri/nri.sock"
 #define DEFAULT_EXCLUDED "kube-*,*-system,openshift-*,cachebudget"
 #define DEFAULT_EXCLUDED_RUNTIMES "*runsc*,*gvisor*,*kata*"
-#define DEFAULT_BOOT_PROGRAM "/usr/bin/cachebudget-boot"
 #define DEFAULT_ADDRESS "127.0.0.1"
 #define DEFAULT_PORT "9464"
 
@@ -28,7 +26,7 @@ enum option_key {
     OPTION_NRI_SOCKET,
     OPTION_INSTALL,
     OPTION_BOOT,
-    OPTION_BOOT_PROGRAM,
+    OPTION_IMAGE,
     OPTION_POD_LOGS,
     OPTION_DIRECTORY,
     OPTION_ROOT,
@@ -41,7 +39,7 @@ static const char *values[OPTION_END] = {
     [OPTION_IGNORE_LOAD] = "",
     [OPTION_EXCLUDE] = DEFAULT_EXCLUDED,
     [OPTION_EXCLUDE_RUNTIMES] = DEFAULT_EXCLUDED_RUNTIMES,
-    [OPTION_BOOT_PROGRAM] = DEFAULT_BOOT_PROGRAM,
+    [OPTION_IMAGE] = "/",
     [OPTION_ADDRESS] = DEFAULT_ADDRESS,
     [OPTION_PORT] = DEFAULT_PORT,
     [OPTION_NRI_SOCKET] = DEFAULT_NRI_SOCKET,
@@ -89,9 +87,8 @@ static const struct argp argp = {
             {"install", OPTION_INSTALL, "DIR",
              .doc = "Only copy what is in DIR to " SHARED_DIRECTORY},
             {"boot", OPTION_BOOT, "DIR",
-             .doc = "With --install, also put the boot plugin into DIR, the node's /opt/nri"},
-            {"boot-program", OPTION_BOOT_PROGRAM, "FILE",
-             .doc = "The boot plugin (" DEFAULT_BOOT_PROGRAM ")"},
+             .doc = "Install the boot plugin in DIR, the node's /opt/nri"},
+            {"image", OPTION_IMAGE, "DIR", .doc = "Take it from the image that is unpacked in DIR"},
             {"pod-logs", OPTION_POD_LOGS, "DIR",
              .doc = "The boot plugin removes itself once the node lacks DIR"},
             {"directory", OPTION_DIRECTORY, "DIR",
@@ -116,31 +113,20 @@ static void block_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-static struct rules rules(void) {
-    return (struct rules){values[OPTION_EXCLUDE], values[OPTION_DRY_RUN],
-                          values[OPTION_IGNORE_LOAD], values[OPTION_PRELOAD],
-                          values[OPTION_EXCLUDE_RUNTIMES]};
-}
-
-static int install(void) {
-    const union boot_settings settings = {
-        {values[OPTION_DIRECTORY], values[OPTION_NRI_SOCKET], values[OPTION_POD_LOGS], rules()}};
-
-    int r = directory_install(values[OPTION_DIRECTORY], values[OPTION_INSTALL]);
-    if (r == 0 && values[OPTION_BOOT]) /* a node whose /opt is read-only does without */
-        boot_install(values[OPTION_BOOT], values[OPTION_BOOT_PROGRAM], values[OPTION_INSTALL],
-                     &settings);
-    return r;
-}
-
 static int serve(void) {
     CLEANUP(host_release)
     struct host host = {.tree.root = values[OPTION_ROOT], .config_path = values[OPTION_CONFIG]};
     struct plugin plugin = {
         .directory = values[OPTION_DIRECTORY],
-        .rules = rules(),
+        .rules = {values[OPTION_EXCLUDE], values[OPTION_DRY_RUN], values[OPTION_IGNORE_LOAD],
+                  values[OPTION_PRELOAD], values[OPTION_EXCLUDE_RUNTIMES]},
         .containers.lock = PTHREAD_MUTEX_INITIALIZER,
     };
+    const struct boot_source boot = {
+        values[OPTION_BOOT],
+        values[OPTION_IMAGE],
+        values[OPTION_ROOT],
+        {{plugin.directory, values[OPTION_NRI_SOCKET], values[OPTION_POD_LOGS], plugin.rules}}};
     struct http http = {.plugin = &plugin, .host = &host, .host_lock = PTHREAD_MUTEX_INITIALIZER};
 
     block_signals();
@@ -148,7 +134,7 @@ static int serve(void) {
     if (r >= 0)
         r = http_start(&http, values[OPTION_ADDRESS], values[OPTION_PORT]);
     if (r >= 0)
-        r = connection_run(&plugin, values[OPTION_NRI_SOCKET]);
+        r = connection_run(&plugin, values[OPTION_NRI_SOCKET], boot.nri ? &boot : NULL);
     http_stop(&http);
     containers_clear(&plugin.containers);
     return r;
@@ -159,6 +145,8 @@ int main(int argc, char **argv) {
     argp_parse(&argp, argc, argv, 0, NULL, NULL);
     log_init();
 
-    int r = values[OPTION_INSTALL] ? install() : serve();
+    int r = values[OPTION_INSTALL]
+                ? directory_install(values[OPTION_DIRECTORY], values[OPTION_INSTALL])
+                : serve();
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

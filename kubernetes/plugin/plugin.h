@@ -10,5 +10,6 @@ struct plugin {
     struct rules rules;
     bool is_retired; /* it changes no more containers */
     struct containers containers;
+    char runtime_version[32];
     atomic_bool connected; /* the runtime asks us about each new container */
 };

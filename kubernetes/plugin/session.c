@@ -1,5 +1,6 @@
 #include "kubernetes/plugin/session.h"
 
+#include <stdio.h>
 #include <sys/socket.h>
 
 #include "core/basics/util.h"
@@ -118,9 +119,13 @@ static int configure(const struct call *call) {
     AUTO_UNPACKED Nri__ConfigureRequest *request =
         nri__configure_request__unpack(NULL, call->payload.len, call->payload.data);
     Nri__ConfigureResponse response = NRI__CONFIGURE_RESPONSE__INIT;
+    struct plugin *plugin = call->session->plugin;
 
-    if (request)
+    if (request) {
         log_info("registered with %s %s", request->runtime_name, request->runtime_version);
+        snprintf(plugin->runtime_version, sizeof plugin->runtime_version, "%s",
+                 request->runtime_version);
+    }
     response.events = (1 << EVENT_CREATE | 1 << EVENT_POST_START | 1 << EVENT_REMOVE) >> 1;
     return reply(call, &response.base);
 }

@@ -77,6 +77,13 @@ def test_metrics(fleet):
     assert {key: values.get(key) for key in expected} == expected
 
 
+def test_a_confined_reader_leaves_other_profiles_alone(fleet):
+    for pid, profile in ("self", "pod (enforce)"), (100, "pod (enforce)"), (200, "unconfined"):
+        fleet.write(f"proc/{pid}/attr/current", profile)
+    metrics = cli("list", "--root", fleet, "--prometheus").stdout
+    assert '_pools{cgroup="/live"' in metrics and '_pools{cgroup="/kept"' not in metrics
+
+
 def test_the_table_names_the_unit(root):
     add_process(root, 7, "/system.slice/train.service", LIVE)
     assert [line.split(None, 8) for line in cli("ps", "--root", root).stdout.splitlines()] == [

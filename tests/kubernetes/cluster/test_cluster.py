@@ -249,6 +249,7 @@ def test_after_a_reboot_a_pod_that_beats_ours_gets_the_preload(cluster, machine,
 
     if containerd == 2:
         cluster.use_containerd_2()
+    eventually(lambda: "installed the boot plugin" in upgraded.log())
     restarts = upgraded.restarts()["plugin"]
     rename_image("cachebudget:next", "hidden:next")
     cluster.reboot_node()

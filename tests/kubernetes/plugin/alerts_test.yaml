@@ -14,7 +14,7 @@ tests:
       - {series: 'cachebudget_periods_total{namespace="n",pod="dry",container="c"}', values: 0+600x30}
       - {series: 'cachebudget_throttled_periods_total{namespace="n",pod="dry",container="c"}', values: 0+570x30}
       - {series: 'cachebudget_preloaded_processes{namespace="n",pod="dry",container="c"}', values: 1x30}
-      - {series: 'cachebudget_dry_run_threads{namespace="n",pod="dry",container="c"}', values: 384x30}
+      - {series: 'cachebudget_dry_run_threads{namespace="n",pod="dry",container="c"}', values: 384 stale _x7 384 stale _x7 384 stale}
 
       - {series: 'cachebudget_threads{namespace="n",pod="static",container="c"}', values: 4x30}
       - {series: 'cachebudget_runnable_threads{namespace="n",pod="static",container="c"}', values: 384x30}

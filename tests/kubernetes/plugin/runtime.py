@@ -68,10 +68,11 @@ class Runtime:
         self.socket.sendall(frames(RUNTIME_CHANNEL, call, RESPONSE,
                                    nri.Response(status=status).SerializeToString()))
 
-    def connect(self, *parts, connection=None):
+    def connect(self, *parts, connection=None, version="v2.1.0"):
         """Each part is one of the Synchronize request's."""
         self.accept(connection)
-        reply = self.call("Configure", nri.ConfigureRequest(runtime_name="mock"))
+        reply = self.call("Configure", nri.ConfigureRequest(runtime_name="mock",
+                                                            runtime_version=version))
         assert nri.ConfigureResponse.FromString(reply).events == 0b10001001000
         for number, part in enumerate(parts or [{}], 1):
             more = number < len(parts)
@@ -128,9 +129,9 @@ class Plugin:
                           "--nri-socket", runtime.path]
         self.process = None
 
-    def install(self, source=SHARED, *arguments):
-        return subprocess.run([PLUGIN, *self.arguments, "--install", source, *arguments],
-                              capture_output=True, text=True, timeout=MAX_WAIT)
+    def install(self, source=SHARED):
+        return subprocess.run([PLUGIN, *self.arguments, "--install", source], capture_output=True,
+                              text=True, timeout=MAX_WAIT)
 
     def start(self, *arguments):
         with self.log_file.open("wb") as log:
