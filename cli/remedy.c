@@ -1,6 +1,7 @@
 #include "cli/remedy.h"
 
 #include "cli/output.h"
+#include "core/basics/maps.h"
 #include "core/basics/process.h"
 #include "preload/catalogue.h"
 #include "preload/patterns.h"

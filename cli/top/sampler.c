@@ -12,7 +12,7 @@
 /* Each costs a file of /proc. */
 #define THREADS_COUNTED_MAX 1000
 
-#define FOLLOWS_INTERVAL_NS UINT64_C(10000000000)
+#define FOLLOWS_INTERVAL_NS UINT64_C(20000000000)
 
 static const struct top_row new_row = {
     .usage = {USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN}};

@@ -1,11 +1,11 @@
 #include "core/pools/reader.h"
 
+#include "core/basics/maps.h"
 #include "core/basics/process.h"
 #include "core/basics/util.h"
 #include "core/budget/budget.h"
 
 #define MEMFD "memfd:"
-#define DELETED " (deleted)"
 
 /* The preload's variables start within its first writable page, of at most 64 KiB. */
 #define SEARCH_SIZE (128 * KIB)
@@ -14,32 +14,6 @@
 #define YAMA_NOBODY 3
 #define CAPABILITIES "\nCapEff:"
 #define PTRACE_CAPABILITY (UINT64_C(1) << 19)
-
-bool mapping_next(const char **text, struct mapping *mapping) {
-    while (**text) {
-        const char *line = *text, *end = strchrnul(line, '\n');
-        const char *path = memchr(line, '/', (size_t)(end - line));
-        char *rest;
-
-        *text = end + (*end == '\n');
-        if (!path)
-            continue;
-        mapping->start = strtoull(line, &rest, 16);
-        if (*rest != '-')
-            continue;
-        mapping->end = strtoull(rest + 1, &rest, 16);
-        mapping->is_writable = starts_with(rest, " rw");
-        if (end - path > (long)strlen(DELETED) && starts_with(end - strlen(DELETED), DELETED))
-            end -= strlen(DELETED);
-
-        size_t length = MIN((size_t)(end - path), sizeof mapping->path - 1);
-        *(char *)mempcpy(mapping->path, end - length, length) = '\0';
-        const char *slash = strrchr(mapping->path, '/');
-        mapping->name = slash ? slash + 1 : mapping->path;
-        return true;
-    }
-    return false;
-}
 
 /* A container may have it under another name, such as /cachebudget.so. */
 static bool may_be_preload(const char *name) {

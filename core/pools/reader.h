@@ -20,14 +20,3 @@ int pools_read(struct tree *tree, pid_t pid, struct process_pools *pools);
 
 /* A pool learns of a smaller budget only when it next asks, and some never ask. */
 void pools_update_budgets(struct process_pools *pools, const struct cachebudget *budget);
-
-/* One line of /proc/PID/maps. */
-struct mapping {
-    uint64_t start, end;
-    bool is_writable;
-    char path[512]; /* cut off at the front, and with no ` (deleted)` */
-    const char *name;
-};
-
-/* Moves *text past the next mapping of a file. Returns false if there is none. */
-bool mapping_next(const char **text, struct mapping *mapping);

@@ -387,7 +387,7 @@ children's.
 
 To keep its cost low, a terminal has *runnable* and *follows* only for the other cgroups
 on the screen, from the top down until 1000 threads are counted, and reads *follows*
-every ten seconds. On a large host it notices new cgroups and limits later: after
+every twenty seconds. On a large host it notices new cgroups and limits later: after
 about twenty seconds for each 1000 cgroups.
 
 ## ps

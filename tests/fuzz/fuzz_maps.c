@@ -1,5 +1,5 @@
 /* A process's map. Each mapping that is found is a line of it, cut off at the front. */
-#include "core/pools/reader.h"
+#include "core/basics/maps.h"
 #include "tests/fuzz/fuzz.h"
 
 FUZZ_TEXT(text) {
