@@ -117,6 +117,8 @@ static void choose_pools(struct pool_entry *entries, struct process_pools *pools
         else if (!entry->status.threads &&
                  (entry->is_on_openmp || entry->status.state == POOL_LIVE))
             continue;
+        if (!entry->status.budget && entry->is_on_openmp && openmp) /* a team of one never asks */
+            entry->status.budget = openmp->status.budget;
         openmp_has_user |= entry->is_on_openmp;
         pools->pools[pools->count++] = *entry;
     }

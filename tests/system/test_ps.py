@@ -92,6 +92,17 @@ def test_the_record_has_the_team_that_really_runs(start, options, variables, exp
 
 
 @needs_two_cpus
+def test_a_team_that_starts_with_one_thread_has_the_budget_of_its_start(start, scratch):
+    """A file that may ask for the count keeps named code from growing."""
+    other = scratch / "other.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-fopenmp", "-xc", "-", "-o", other], check=True,
+                   input=b"int omp_get_max_threads(); int get() { return omp_get_max_threads(); }")
+    program = start(*RUN, "--follow=lockstep", LOCKSTEP, LD_PRELOAD=other, **ONE_CPU_JOB)
+    program.line()
+    assert counts(pools_of(program.pid)["openmp"])[2:] == (1, 1)
+
+
+@needs_two_cpus
 def test_a_dry_run_changes_no_answer_of_libc():
     assert answers(*RUN, "--dry-run", ASK, **COUNTED, **ONE_CPU_JOB) == answers(ASK)
 
