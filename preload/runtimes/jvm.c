@@ -47,10 +47,12 @@ static void set_count(const struct runtime *runtime, const struct object *librar
 
     /* The flag would also stop it from following a quota that it can see. */
     struct jvm_limits seen = read_limits();
-    long count = runtime_lower(runtime, seen.cpus);
-    if (runtime_count(runtime) >= seen.cpus)
+    if (runtime_count(runtime) >= seen.cpus) {
         runtime_leave_alone(runtime, REASON_SEES_LIMIT, NULL, seen.cpus);
-    if (count == seen.cpus)
+        return;
+    }
+    long count = runtime_lower(runtime, seen.cpus);
+    if (count == seen.cpus) /* a dry run, or no budget */
         return;
     *count_flag = (int)count;
     if (server_flag && count < SERVER_CPUS && seen.memory >= SERVER_MEMORY)

@@ -67,6 +67,7 @@ def test_a_jvm_that_sees_its_limit_is_left_alone():
     pinned = ["taskset", "-c", "0"]
     count, collector, log = jvm(*pinned, *RUN, CACHEBUDGET_LOG=1)
     assert (count, collector) == jvm(*pinned)[:2] and "java: alone" in log
+    assert "java: start" not in log
 
 
 @pytest.mark.parametrize("own, parent, memory, expected", [
