@@ -2,6 +2,7 @@
 
 #include "cli/output.h"
 #include "core/basics/maps.h"
+#include "core/basics/number.h"
 #include "core/basics/process.h"
 #include "preload/catalogue.h"
 #include "preload/patterns.h"
@@ -13,26 +14,40 @@
 /* Linux limits an environment to less. */
 #define ENVIRONMENT_SIZE_MAX (8 * MIB)
 
-/* Whether the file's first `most` bytes hold these, which may include zeros. */
-static bool file_holds(struct tree *tree, pid_t pid, const char *name, size_t most,
-                       const char *bytes, size_t length) {
-    AUTO_CLOSE int fd = process_open(tree, pid, name);
-    AUTO_FREE char *content = or_fail(malloc(1 + most));
-    size_t size = 1;
+/* The start of a file that holds zeros. One more follows it. */
+struct bytes {
+    char *data;
+    size_t size;
+};
 
-    content[0] = '\0'; /* as before every other variable */
-    for (ssize_t got; (got = read(fd, content + size, 1 + most - size)) > 0;)
-        size += (size_t)got;
-    return memmem(content, size, bytes, length);
+static void bytes_release(struct bytes *bytes) {
+    free(bytes->data);
 }
 
-#define ENVIRONMENT_HOLDS(tree, pid, text)                                                         \
-    file_holds(tree, pid, "environ", ENVIRONMENT_SIZE_MAX, "\0" text, sizeof(text))
+static struct bytes read_bytes(struct tree *tree, pid_t pid, const char *name, size_t most) {
+    AUTO_CLOSE int fd = process_open(tree, pid, name);
+    struct bytes bytes = {.data = or_fail(malloc(most + 1))};
 
-static bool is_switched_off(struct tree *tree, pid_t pid) {
-    return ENVIRONMENT_HOLDS(tree, pid, "CACHEBUDGET_DISABLE=") &&
-           !ENVIRONMENT_HOLDS(tree, pid, "CACHEBUDGET_DISABLE=\0") &&
-           !ENVIRONMENT_HOLDS(tree, pid, "CACHEBUDGET_DISABLE=0\0");
+    for (ssize_t got; (got = read(fd, bytes.data + bytes.size, most - bytes.size)) > 0;)
+        bytes.size += (size_t)got;
+    bytes.data[bytes.size] = '\0';
+    return bytes;
+}
+
+/* `prefix` ends with the equals sign. NULL if the variable is unset. */
+static const char *value_of(const struct bytes *environment, const char *prefix) {
+    const char *end = environment->data + environment->size;
+
+    for (const char *entry = environment->data; entry < end; entry += strlen(entry) + 1)
+        if (starts_with(entry, prefix))
+            return entry + strlen(prefix);
+    return NULL;
+}
+
+static bool is_go(struct tree *tree, pid_t pid) {
+    CLEANUP(bytes_release) struct bytes head = read_bytes(tree, pid, "exe", PROGRAM_HEAD_SIZE);
+
+    return memmem(head.data, head.size, GO_NOTE, sizeof GO_NOTE - 1);
 }
 
 struct files {
@@ -67,10 +82,10 @@ static char *remedy_for_pool(const struct pool_entry *pool) {
     return format_text("lower the count of %s yourself", printable(pool->name).text);
 }
 
-static char *remedy_under_preload(struct tree *tree, const struct process *process) {
+static char *remedy_under_preload(const struct process *process, const struct bytes *environment) {
     const struct process_pools *pools = &process->pools;
 
-    if (is_switched_off(tree, process->pid))
+    if (switch_is_on(value_of(environment, "CACHEBUDGET_DISABLE=")))
         return format_text("start it without CACHEBUDGET_DISABLE");
     if (pools->is_hidden)
         return format_text("it has the preload; only root on the host can read its pools");
@@ -88,17 +103,18 @@ static char *remedy_under_preload(struct tree *tree, const struct process *proce
 }
 
 char *remedy_for(struct tree *tree, const struct process *process) {
-    struct files files = read_files(tree, process->pid);
-    bool is_go =
-        file_holds(tree, process->pid, "exe", PROGRAM_HEAD_SIZE, GO_NOTE, sizeof GO_NOTE - 1);
+    CLEANUP(bytes_release)
+    struct bytes environment = read_bytes(tree, process->pid, "environ", ENVIRONMENT_SIZE_MAX);
 
-    if (is_go && !ENVIRONMENT_HOLDS(tree, process->pid, "GOMAXPROCS="))
-        return format_text("start it with `cachebudget exec --for go'");
-    if (is_go)
-        return format_text("lower its GOMAXPROCS");
+    if (is_go(tree, process->pid))
+        return value_of(&environment, "GOMAXPROCS=")
+                   ? format_text("lower its GOMAXPROCS")
+                   : format_text("start it with `cachebudget exec --for go'");
     if (process->pools.has_preload)
-        return remedy_under_preload(tree, process);
-    if (!files.has_loader && !ENVIRONMENT_HOLDS(tree, process->pid, "CACHEBUDGET_THREADS="))
+        return remedy_under_preload(process, &environment);
+
+    struct files files = read_files(tree, process->pid);
+    if (!files.has_loader && !value_of(&environment, "CACHEBUDGET_THREADS="))
         return format_text("start it with `cachebudget exec', as it is static");
     if (!files.has_loader)
         return format_text("it was given a count, so restart it or lower its threads yourself");

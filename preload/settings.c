@@ -19,8 +19,7 @@ enum setting {
 };
 
 static bool is_set(const char *variable) {
-    const char *value = user_value(variable);
-    return value && strcmp(value, "0") != 0;
+    return switch_is_on(user_value(variable));
 }
 
 static const char *missing_import(void) {

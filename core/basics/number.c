@@ -10,6 +10,10 @@ const char *skip_space(const char *text) {
     return text;
 }
 
+bool switch_is_on(const char *value) {
+    return value && *skip_space(value) && strcmp(value, "0") != 0;
+}
+
 int number_scan(const char **text, uint64_t *value) {
     const char *at = *text;
     uint64_t sum = 0;

@@ -13,6 +13,9 @@ static inline bool cache_size_is_valid(uint64_t bytes) {
 
 const char *skip_space(const char *text);
 
+/* For a variable that is a switch: it is off if it is NULL, blank or 0. */
+bool switch_is_on(const char *value);
+
 /* Reads digits and moves *text past them. -EINVAL if there are none, -ERANGE on overflow. */
 int number_scan(const char **text, uint64_t *value);
 

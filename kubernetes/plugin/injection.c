@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "core/basics/number.h"
 #include "core/basics/util.h"
 #include "core/cgroups/cgroup.h"
 
@@ -170,11 +171,9 @@ enum injection injection_found(const Nri__Container *container) {
         return INJECT_NONE;
     if (!strstr(own_preloads(container), PRELOAD_PATH))
         return INJECT_MOUNT;
-    for (enum injection mode = INJECT_DRY_RUN; mode < INJECT_PRELOAD; mode++) {
-        const char *value = value_of(container, mode_variables[mode]);
-        if (value && value[strspn(value, SPACE)] && strcmp(value, "0") != 0)
+    for (enum injection mode = INJECT_DRY_RUN; mode < INJECT_PRELOAD; mode++)
+        if (switch_is_on(value_of(container, mode_variables[mode])))
             return mode;
-    }
     return INJECT_PRELOAD;
 }
 

@@ -171,6 +171,7 @@ def test_a_renamed_preload_under_musl(start, scratch):
     ([HELPERS / "crowd-static"], {"CACHEBUDGET_THREADS": 1}, "it was given a count"),
     ([HELPERS / "crowd"], {}, "no runtime that run knows"),
     ([*RUN, HELPERS / "crowd"], {"CACHEBUDGET_DISABLE": 0}, "does not reach those threads"),
+    ([*RUN, HELPERS / "crowd"], {"CACHEBUDGET_DISABLE": " "}, "does not reach those threads"),
     ([*RUN, LOCKSTEP], {}, "unset OMP_NUM_THREADS"),
     ([*RUN, LOCKSTEP], {"CACHEBUDGET_DISABLE": 1}, "without CACHEBUDGET_DISABLE"),
 ])
