@@ -68,11 +68,10 @@ static bool read_mirror(const char *digits, struct pool_entry *entries) {
     return true;
 }
 
-/* Under Yama every pool has a mirror, unless a sandbox might forbid making one. */
-static bool lacks_pools(const struct tree *parent, pid_t pid) {
+static bool is_unsandboxed(const struct tree *parent, pid_t pid) {
     CLEANUP(tree_release) struct tree tree = {.root = parent->root};
 
-    return yama_forbids(parent) && process_read(&tree, pid, "status", TREE_VALUE) == 0 &&
+    return process_read(&tree, pid, "status", TREE_VALUE) == 0 &&
            strstr(tree.text, "\nNoNewPrivs:\t0\nSeccomp:\t0");
 }
 
@@ -129,7 +128,8 @@ static void choose_pools(struct pool_entry *entries, struct process_pools *pools
 int pools_read(struct tree *tree, pid_t pid, struct process_pools *pools) {
     struct pool_entry entries[RECORD_POOLS] = {0}, mirrored[RECORD_POOLS] = {0};
     bool has_record = false, has_mirror = false, has_library = false, has_segment = false;
-    unsigned searches = 0;
+    struct mapping variables[SEARCHES_MAX];
+    size_t candidates = 0;
     struct mapping mapping;
 
     int r = process_read(tree, pid, "maps", TREE_TABLE);
@@ -143,15 +143,19 @@ int pools_read(struct tree *tree, pid_t pid, struct process_pools *pools) {
             has_segment = true;
         else if (starts_with(mapping.name, "libcachebudget.so"))
             has_library = true;
-        else if (may_be_preload(mapping.name) && mapping.is_writable && !has_record &&
-                 searches++ < SEARCHES_MAX)
-            has_record = !yama_forbids(tree) && read_record(tree, pid, &mapping, entries);
+        else if (may_be_preload(mapping.name) && mapping.is_writable && candidates < SEARCHES_MAX)
+            variables[candidates++] = mapping;
 
-    bool has_preload = searches || has_mirror;
+    bool has_preload = candidates || has_mirror, is_forbidden = candidates && yama_forbids(tree);
+    for (size_t i = 0; !is_forbidden && !has_record && i < candidates; i++)
+        has_record = read_record(tree, pid, &variables[i], entries);
+
+    /* Under Yama every pool has a mirror, unless a sandbox might forbid making one. */
+    bool is_known = has_record || has_mirror || (is_forbidden && is_unsandboxed(tree, pid));
     *pools = (struct process_pools){
         .has_preload = has_preload,
         .is_client = has_library || (has_segment && !has_preload),
-        .is_hidden = has_preload && !has_record && !has_mirror && !lacks_pools(tree, pid),
+        .is_hidden = has_preload && !is_known,
     };
     choose_pools(has_record ? entries : mirrored, pools);
     return 0;

@@ -3,7 +3,7 @@
 #include "core/basics/process.h"
 #include "core/basics/util.h"
 
-/* A process decides how long its map is. This much takes about 30 ms, and holds 25 of PyTorch. */
+/* For a whole cgroup, since a process decides how long its map is. */
 #define MAP_BYTES_MAX (4 * MIB)
 
 #define PROFILE "attr/current"

@@ -9,6 +9,7 @@
 
 #include "core/basics/number.h"
 #include "core/basics/path.h"
+#include "core/basics/process.h"
 #include "core/basics/util.h"
 #include "core/cgroups/cgroup.h"
 #include "kubernetes/plugin/files.h"
@@ -67,7 +68,10 @@ static bool is_old_containerd(const char *version) {
 
 /* Our own mount of the directory may have lost the flag, so this reads the first process's. */
 static bool may_be_noexec(const struct boot_source *source) {
-    FILE *mounts = setmntent(below(source->root ?: "", "/proc/1/mounts").text, "re");
+    CLEANUP(tree_release) struct tree tree = {.root = source->root};
+    FILE *mounts = process_read(&tree, 1, "mounts", TREE_TABLE) == 0
+                       ? fmemopen(tree.text, strlen(tree.text), "r")
+                       : NULL;
     struct path plugin = below(source->nri, BOOT_PLUGIN);
     bool is_noexec = true;
     size_t longest = 0;
@@ -78,7 +82,7 @@ static bool may_be_noexec(const struct boot_source *source) {
             is_noexec = hasmntopt(mount, "noexec");
         }
     if (mounts)
-        endmntent(mounts);
+        fclose(mounts);
     return is_noexec;
 }
 

@@ -97,7 +97,7 @@ static void after_release(struct call *call) {
         restore_count();
         outermost.frame = (uintptr_t)call;
         /* This also lets PyTorch give a new thread its count now, and not during the operator. */
-        outermost.own = outermost.count = get_num_threads();
+        outermost.own = get_num_threads();
         outermost.count = count_for_operator(outermost.own);
     }
     apply_count();

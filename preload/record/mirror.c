@@ -9,7 +9,7 @@
 #include "preload/sandbox.h"
 #include "preload/stack.h"
 
-/* An update takes some 40 µs. A pool that changes without pause gets one in this time. */
+/* An update takes system calls, so a pool that changes without pause gets one in this time. */
 #define INTERVAL_MS 100
 #define BURST 32
 
